@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from mdmem import Memory
-from mdmem.errors import Refused
-from tests.helpers import SESSION, add, assert_sound, git, plan, recalled, texts
+from mdmem import Memory, Refused
+from tests.helpers import SESSION, add, assert_sound, git, plan, recalled, texts, write
 
-FIXTURE = Path(__file__).parent / "fixtures" / "format-1"
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1"
 PENDING = "2026-07-03-0900-m2p7"
+IMPORTED = "2025-01-01-0000-chatgpt-d0f631ca1d"
 STAGING = "Staging deploys may go out on any weekday, because rollback is automated."
 
 
@@ -120,7 +120,8 @@ def test_what_is_loaded_first_is_loaded(memory):
 
 
 def test_its_conversations_are_read(memory):
-    assert [(one.session, one.turns, one.through) for one in memory.sessions()] == [(SESSION, 4, 4), (PENDING, 2, 0)]
+    found = [(talk.session, talk.turns, talk.through) for talk in memory.sessions()]
+    assert found == [(SESSION, 4, 4), (PENDING, 2, 0)]
     assert "walrus" in recalled(memory, "walrus", untrusted=True)
     done = memory.consolidate(plan=plan(add("Is the glaze order in?"), session=PENDING))
     assert (done.sessions, memory.status().pending) == ((PENDING,), ())
@@ -145,3 +146,54 @@ def test_it_takes_new_changes(memory, store, home):
     with pytest.raises(Refused, match="locked"):
         Memory.open(agent="robot").forget("mem_aa00000001")
     assert_sound(store, home / "shared")
+
+
+class TestOnceCurated:
+    """The same store after release 0.1.0 gathered a board, dismissed a finding and imported a conversation."""
+
+    @pytest.fixture
+    def store(self, store):
+        git(store, "pull", "-q", "--ff-only", FIXTURE / "curated.bundle", "main")
+        shutil.copytree(FIXTURE / "curated" / "transcripts", store / "transcripts", dirs_exist_ok=True)
+        return store
+
+    def test_opening_it_changes_nothing_and_finds_no_fault(self, memory, store, notices):
+        memory.recall("staging")
+        assert [check for check in memory.doctor() if check.status == "error"] == []
+        assert files(store) == files(FIXTURE / "project") | files(FIXTURE / "curated")
+        assert notices == []
+        assert_sound(store)
+
+    def test_a_dismissed_finding_stays_dismissed(self, memory, store):
+        def broken_links():
+            return {finding.id for finding in memory.tidy().findings if finding.kind == "link"}
+
+        assert broken_links() == {"link-9fcc5f61"}
+        (store / "dismissed" / "link-226add73").unlink()
+        assert broken_links() == {"link-9fcc5f61", "link-226add73"}
+
+    def test_a_deleted_card_does_not_come_back(self, memory, store):
+        assert memory.kanban().added == ()
+        assert "Céladon" not in (store / "planning" / "kanban.md").read_text("utf-8")
+        (store / "planning" / "gathered.jsonl").unlink()
+        assert memory.kanban().added == ("84919a",)
+
+    def test_nor_does_it_with_a_word_less(self, memory, store):
+        write(store / "context" / "firing.md", "- [ ] Don't fire “Céladon” before Friday\n")
+        assert memory.kanban().added == ()
+
+    def test_a_card_still_follows_its_source(self, memory, store):
+        page = store / "context" / "studio.md"
+        write(page, page.read_text("utf-8").replace("[ ] E-mail", "[x] E-mail"))
+        assert {card.id for card in memory.kanban().cards if card.done} >= {"bf649d", "e5940b"}
+
+    def test_importing_the_same_export_again_adds_nothing(self, memory, store):
+        before = files(store)
+        done = memory.import_(FIXTURE / "export")
+        assert (done.sessions, done.turns, done.unchanged) == (0, 0, 1)
+        assert files(store) == before
+
+    def test_an_imported_conversation_is_searched_and_is_not_pending(self, memory):
+        assert "slower cooling" in recalled(memory, "Céladon glaze cooling", gate=False)
+        assert [talk.session for talk in memory.sessions() if talk.imported] == [IMPORTED]
+        assert memory.status().pending == (PENDING,)
