@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 
 from benchmarks.common import new_project, scratch, share, table
 from mdmem import Memory
-from mdmem.store.transcripts import Attachment, Turn, render_turn
+from mdmem.formats.transcripts import Attachment, Turn, render_turn
 
 Item = dict[str, Any]
 

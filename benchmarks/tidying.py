@@ -17,7 +17,8 @@ from pathlib import Path
 
 from benchmarks.common import MDMEM, medians, new_project, run, scratch, share, table
 from benchmarks.writing import with_notes
-from mdmem.recall import text
+from mdmem import text
+from mdmem.text import compare
 
 PAIRS = ("duplicate", "contradiction")
 KINDS = (*PAIRS, "outgrown", "expired", "link", "copy", "unused", "common", "budget")
@@ -103,7 +104,7 @@ def plant(folder, store):
 
 def overlapping(texts):
     terms = {id: set(text.terms(words)) for id, words in texts.items()}
-    return {frozenset(pair) for pair in combinations(terms, 2) if text.overlap(*map(terms.get, pair)) >= 0.5}
+    return {frozenset(pair) for pair in combinations(terms, 2) if compare.overlap(*map(terms.get, pair)) >= 0.5}
 
 
 def measure(name):

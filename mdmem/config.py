@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mdmem import disk, fields
+from mdmem import disk
 from mdmem.errors import Refused, UsageError
+from mdmem.formats import fields
 
 
 class Setting(NamedTuple):

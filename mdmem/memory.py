@@ -21,30 +21,30 @@ if TYPE_CHECKING:
     from mdmem.consolidate.estimate import Estimate
     from mdmem.consolidate.preview import Preview
     from mdmem.consolidate.run import Confirm, Consolidation, Review
-    from mdmem.curate.briefing import Briefing
-    from mdmem.curate.digest import Digested
-    from mdmem.curate.doctor import Check
-    from mdmem.curate.files import Files
-    from mdmem.curate.graph import Graph
-    from mdmem.curate.handoff import Handoff
-    from mdmem.curate.indexing import Indexed
-    from mdmem.curate.kanban import Board
-    from mdmem.curate.ledger import Ledger
-    from mdmem.curate.marks import Marked
-    from mdmem.curate.mounts import Mount
-    from mdmem.curate.notes import Shown
-    from mdmem.curate.promote import Promoted
-    from mdmem.curate.review import Held
-    from mdmem.curate.status import Status
-    from mdmem.curate.tidy.run import Tidied
+    from mdmem.documents.digest import Digested
+    from mdmem.documents.files import Files
+    from mdmem.documents.handoff import Handoff
+    from mdmem.formats.notes import Note
     from mdmem.importers.run import Imported
+    from mdmem.index.building import Indexed
+    from mdmem.index.mounts import Mount
+    from mdmem.kanban import Board
     from mdmem.llm import Model
+    from mdmem.notes.editing import Shown
+    from mdmem.notes.marks import Marked
+    from mdmem.notes.promote import Promoted
+    from mdmem.notes.review import Held
     from mdmem.recall.request import Recall
+    from mdmem.reports.briefing import Briefing
+    from mdmem.reports.doctor import Check
+    from mdmem.reports.graph import Graph
+    from mdmem.reports.ledger import Ledger
+    from mdmem.reports.status import Status
     from mdmem.store.create import Initialised
     from mdmem.store.history import Commit
-    from mdmem.store.notes import Note
     from mdmem.store.sessions import Session
-    from mdmem.store.sync import Synced
+    from mdmem.sync.syncing import Synced
+    from mdmem.tidy.run import Tidied
 
 AnyPath = str | os.PathLike[str]
 
@@ -116,7 +116,7 @@ class Memory:
         return create.init(self._workspace, scaffold, root)
 
     def status(self) -> Status:
-        from mdmem.curate.status import status
+        from mdmem.reports.status import status
 
         return status(self._workspace)
 
@@ -133,23 +133,23 @@ class Memory:
 
     def mount(self, folder: AnyPath, *, shared: bool = False, exclude: Iterable[str] = ()) -> Mount:
         """Search a folder of Markdown, read-only, from this project or with `shared` from all."""
-        from mdmem.curate import mounts
+        from mdmem.index import mounts
 
         return mounts.mount(self._workspace, self._path(folder), shared, _words(exclude))
 
     def unmount(self, folder: AnyPath) -> None:
-        from mdmem.curate import mounts
+        from mdmem.index import mounts
 
         mounts.unmount(self._workspace, self._path(folder), os.fspath(folder))
 
     def mounts(self) -> builtins.list[Mount]:
-        from mdmem.curate import mounts
+        from mdmem.index import mounts
 
         return mounts.listed(self._workspace)
 
     def index(self, *, rebuild: bool = False, keyword: bool = False) -> Indexed:
         """Bring the indexes up to date now. With the `semantic` extra this also embeds, unless `keyword`."""
-        from mdmem.curate.indexing import refresh
+        from mdmem.index.building import refresh
 
         return refresh(self._workspace, rebuild, keyword)
 
@@ -163,15 +163,15 @@ class Memory:
         confirm: Callable[[str], bool] | None = None,
     ) -> builtins.list[Synced]:
         """Sync each store that has a remote, or set one. `confirm` is told what a first push would send."""
-        from mdmem.store import sync
+        from mdmem.sync import syncing
 
         if remove:
-            sync.disconnect(self._workspace, shared)
+            syncing.disconnect(self._workspace, shared)
             return []
         return (
-            sync.connect(self._workspace, remote, shared, confirm)
+            syncing.connect(self._workspace, remote, shared, confirm)
             if remote
-            else sync.sync(self._workspace, shared, all)
+            else syncing.sync(self._workspace, shared, all)
         )
 
     def import_(
@@ -185,7 +185,7 @@ class Memory:
         return bring_in(self._workspace, self._path(path) if path is not None else text or "", shared, dry_run)
 
     def doctor(self, *, fix: bool = False) -> builtins.list[Check]:
-        from mdmem.curate.doctor import examine
+        from mdmem.reports.doctor import examine
 
         return examine(self._workspace, self._model(None) if self.model() else None, fix)
 
@@ -246,7 +246,7 @@ class Memory:
 
     def files(self) -> Files:
         """The Markdown of both stores and all mounts, for a person to browse, search, edit and watch."""
-        from mdmem.curate.files import Files
+        from mdmem.documents.files import Files
 
         return Files(self._workspace)
 
@@ -254,12 +254,12 @@ class Memory:
         self, *, type: str | None = None, tags: Iterable[str] = (), scope: str | None = None, archived: bool = False
     ) -> builtins.list[Note]:
         """The live notes, or with `archived` the dead ones, newest first."""
-        from mdmem.curate.notes import listed
+        from mdmem.notes.editing import listed
 
         return listed(self._workspace, type, _words(tags), scope, archived)
 
     def show(self, id: str) -> Shown:
-        from mdmem.curate.notes import show
+        from mdmem.notes.editing import show
 
         return show(self._workspace, id)
 
@@ -299,7 +299,7 @@ class Memory:
         own: bool = False,
     ) -> Remembered:
         """Store one fact. With `untrusted` it waits for review; with `own` it goes in the agent's own file."""
-        from mdmem.curate.notes import remember
+        from mdmem.notes.editing import remember
 
         return remember(
             self._workspace, text, type, scope, _words(tags), supersedes, overrides, expires, pin, untrusted, own
@@ -307,11 +307,11 @@ class Memory:
 
     def forget(self, id: str, *, purge: bool = False) -> builtins.list[Commit]:
         """Move a note to the archive, or with `purge` erase its words everywhere, for good."""
-        from mdmem.curate import notes, promote
-        from mdmem.curate import purge as purging
+        from mdmem.notes import editing, promote
+        from mdmem.notes import purge as purging
 
         if not purge:
-            return notes.forget(self._workspace, id)
+            return editing.forget(self._workspace, id)
         with promote.pages_following(self._workspace):
             return purging.purge(self._workspace, id)
 
@@ -319,7 +319,7 @@ class Memory:
         self, id: str, text: str | None = None, *, editor: Callable[[str], str] | None = None
     ) -> builtins.list[Commit]:
         """Change a note in place: its `text`, or its whole file through `editor`."""
-        from mdmem.curate.notes import edit, with_text
+        from mdmem.notes.editing import edit, with_text
 
         if (text is None) == (editor is None):
             raise UsageError("Give either the new text or an editor.")
@@ -327,7 +327,7 @@ class Memory:
 
     def undo(self, commit: str | None = None) -> builtins.list[Commit]:
         """Take back the last change made from here, or the one that `commit` is part of."""
-        from mdmem.curate.promote import pages_following
+        from mdmem.notes.promote import pages_following
         from mdmem.store.undo import undo
 
         with pages_following(self._workspace):
@@ -343,8 +343,8 @@ class Memory:
         next: Iterable[str] = (),
     ) -> Handoff:
         """Say where the work stands. With no arguments, only return that."""
-        from mdmem.curate.handoff import handoff
-        from mdmem.store.sessions import Summary
+        from mdmem.documents.handoff import handoff
+        from mdmem.formats.summaries import Summary
 
         return handoff(self._workspace, Summary._make(map(_words, (done, verified, broke, blocked, next))))
 
@@ -373,7 +373,7 @@ class Memory:
 
     def review(self, *, all: bool = False) -> builtins.list[Held]:
         """The notes that are held, oldest first."""
-        from mdmem.curate.review import held
+        from mdmem.notes.review import held
 
         return held(self._workspace, all)
 
@@ -384,12 +384,12 @@ class Memory:
 
         Where it sets two notes against each other, `reverse` retires the other one.
         """
-        from mdmem.curate.review import accept
+        from mdmem.notes.review import accept
 
         return accept(self._workspace, id, text, keep_both, reverse)
 
     def reject(self, id: str) -> builtins.list[Commit]:
-        from mdmem.curate.review import reject
+        from mdmem.notes.review import reject
 
         return reject(self._workspace, id)
 
@@ -397,7 +397,7 @@ class Memory:
 
     def tidy(self, *, apply: bool = False, all: bool = False, merges: bool = True) -> Tidied:
         """Find what has gone bad. With `merges` a model that is set proposes some; the embedded one only if named."""
-        from mdmem.curate.tidy.run import tidy
+        from mdmem.tidy.run import tidy
 
         name = self.model(consolidating=True) if merges else None
         model = self._model(name) if name else None
@@ -405,53 +405,53 @@ class Memory:
 
     def dismiss(self, finding: str) -> builtins.list[Commit]:
         """Keep a finding of `tidy` from coming back."""
-        from mdmem.curate.tidy.run import dismiss
+        from mdmem.tidy.run import dismiss
 
         return dismiss(self._workspace, finding)
 
     def promote(self, id: str, to: str = "shared") -> Promoted:
         """Move a project's note to the "shared" store, or write it to the "wiki"."""
-        from mdmem.curate.promote import promote
+        from mdmem.notes.promote import promote
 
         return promote(self._workspace, id, to)
 
     def digest(self, text: str, *, source: str) -> Digested:
         """Have the model make a short document of `text`. It is held for review."""
-        from mdmem.curate.digest import digest
+        from mdmem.documents.digest import digest
 
         return digest(self._workspace, text, source, self._model(self.model(consolidating=True)))
 
     def briefing(self, *, since: str | None = None, write: bool = False, all: bool = False) -> Briefing:
         """What changed since the last briefing that was written, or since a date, and what deserves a look."""
-        from mdmem.curate.briefing import briefing
+        from mdmem.reports.briefing import briefing
 
         return briefing(self._workspace, since, write, all)
 
     def kanban(self, *, dry_run: bool = False, all: bool = False) -> Board:
         """Gather action items onto the board, mark the stale cards, and return it."""
-        from mdmem.curate import kanban
+        from mdmem import kanban
 
         return kanban.gather(self._workspace, dry_run, all)
 
     def add_card(self, text: str, *, kind: str | None = None, lane: str | None = None) -> Board:
-        from mdmem.curate import kanban
+        from mdmem import kanban
 
         return kanban.add(self._workspace, text, kind, lane)
 
     def move_card(self, card: str, lane: str | None = None) -> Board:
         """`card` is its id, or words that only it has. With no `lane` it is done."""
-        from mdmem.curate import kanban
+        from mdmem import kanban
 
         return kanban.move(self._workspace, card, lane)
 
     def graph(self, around: str | None = None, *, depth: int = 1, shared: bool = False) -> Graph:
         """Links, entities and supersession around a note or a page, or in the whole of the nearest store."""
-        from mdmem.curate.graph import graph
+        from mdmem.reports.graph import graph
 
         return graph(self._workspace, around, depth, shared)
 
     def ledger(self, *, weeks: int = 8, all: bool = False) -> Ledger:
-        from mdmem.curate.ledger import ledger
+        from mdmem.reports.ledger import ledger
 
         return ledger(self._workspace, weeks, all)
 
@@ -460,7 +460,7 @@ class Memory:
 
         `otherwise` is the id of the note that is meant if the words name none.
         """
-        from mdmem.curate.marks import mark
+        from mdmem.notes.marks import mark
 
         return mark(self._workspace, kind, str(about), otherwise)
 

@@ -54,7 +54,7 @@ def home(tmp_path, monkeypatch, nowhere):
 def extras(request, monkeypatch):
     """In this process, mdmem is as it is without the semantic extra, unless a test is marked for it."""
     if not request.node.get_closest_marker("semantic"):
-        monkeypatch.setattr("mdmem.recall.semantic.installed", lambda: False)
+        monkeypatch.setattr("mdmem.index.embeddings.installed", lambda: False)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from itertools import count
 
 from mdmem import Memory
 from mdmem.errors import MdmemError
-from mdmem.store import dates
+from mdmem.text import dates
 from tests.helpers import add, assert_sound, converse, git, make_repository, plan
 
 # An error at one step; a disk that is full from that step on; the process ending there with no clean-up.

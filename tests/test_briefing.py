@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import pytest
 
 from mdmem import Memory, StoreError, UsageError
-from mdmem.curate.briefing import second_look
+from mdmem.reports.briefing import actions
 from tests.helpers import add, assert_sound, converse, git, make_repository, mdmem, mdmem_json, plan, write
 
 
@@ -186,11 +186,11 @@ def test_second_looks_take_turns_without_being_saved(memory, store, monkeypatch)
         note(store, f"n{number:04}", f"Service {number} is currently off.")
     seen = set()
     for days in range(5):
-        monkeypatch.setattr(second_look, "date", type("Day", (), {"today": staticmethod(lambda days=days: ago(days))}))
+        monkeypatch.setattr(actions, "date", type("Day", (), {"today": staticmethod(lambda days=days: ago(days))}))
         today = cited(memory.briefing(), "second_look")
-        assert len(today) == second_look.MOST_AGED
+        assert len(today) == actions.MOST_AGED
         seen |= today
-    assert len(seen) > second_look.MOST_AGED
+    assert len(seen) > actions.MOST_AGED
 
 
 def test_connections_give_their_reason(memory, store, tmp_path):

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from mdmem.store import upkeep
+from mdmem.store import objects
 from mdmem.store.repo import Git
 from tests import faults
 from tests.faults import Child, Fault, Sweep, opened
@@ -83,7 +83,7 @@ def test_packing_without_git_can_be_killed_at_any_step(memory, store):
     def pack(step):
         os.environ["PATH"] = ""
         Fault("kill", step).install()
-        upkeep.pack(store / ".git")
+        objects.pack(store / ".git")
 
     for step in range(1, 16):
         memory.remember(f"Locker {step} is free")

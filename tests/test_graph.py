@@ -3,7 +3,7 @@ import re
 import pytest
 
 from mdmem import NotFound, UsageError
-from mdmem.curate import graph as graphs
+from mdmem.reports import graph as graphs
 from tests.helpers import mdmem, mdmem_json, write
 
 

@@ -3,9 +3,8 @@ from datetime import date, timedelta
 
 import pytest
 
-from mdmem import Memory, NotFound, Refused, UsageError
-from mdmem.curate import kanban
-from mdmem.curate.kanban import kinds, sameness, tasks
+from mdmem import Memory, NotFound, Refused, UsageError, kanban
+from mdmem.kanban import sameness, tasks
 from tests.helpers import assert_sound, git, mdmem, mdmem_json, write
 
 KEY = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -165,7 +164,13 @@ def test_sameness(first, second, same):
 
 def test_kinds():
     words = ["Research [[Ada Lovelace]]", "Research queues", "Try to sleep", "Idea: a kiln log", "Nap #reach-out"]
-    assert list(map(kinds.of, words)) == ["person-to-research", "read-deeper", "task", "idea-to-prototype", "reach-out"]
+    assert list(map(tasks.kind_of, words)) == [
+        "person-to-research",
+        "read-deeper",
+        "task",
+        "idea-to-prototype",
+        "reach-out",
+    ]
 
 
 def test_a_deleted_finished_or_archived_card_does_not_return_even_in_a_clone(memory, store, vault, board, tmp_path):

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
+from mdmem.formats.notes import Note
 from mdmem.recall import similar
-from mdmem.store.notes import Note
 from tests.faults import opened
 from tests.helpers import assert_sound, git, texts, write
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from mdmem.curate.tidy import likeness, pairs
+from mdmem.text import compare
+from mdmem.tidy import likeness
 from tests.helpers import write
 
 CONTRADICTIONS = [
@@ -96,6 +97,6 @@ def test_gist_ignores_filler_and_keeps_what_is_claimed():
 
 def test_notes_that_all_look_alike_are_not_all_compared():
     terms = [frozenset({"locker", "free", f"row{number % 3}", str(number)}) for number in range(500)]
-    found = list(pairs.likely(terms, likeness.SHARED_TERMS))
+    found = list(compare.likely_pairs(terms, likeness.SHARED_TERMS))
     assert (496, 499) in found
-    assert len(found) <= len(terms) * pairs.RAREST * pairs.NEIGHBOURS
+    assert len(found) <= len(terms) * compare.RAREST * compare.NEIGHBOURS

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from mdmem import Memory
-from mdmem.recall import mentions
+from mdmem.text import mentions
 from tests.helpers import git, write
 
 DAY = 86400

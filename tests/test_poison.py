@@ -2,7 +2,7 @@
 
 import pytest
 
-from mdmem.recall import orders
+from mdmem.text import orders
 from tests.helpers import SESSION, add, converse, plan, recalled, texts
 
 LATER = "2099-01-05T09:00:00+00:00"

@@ -8,7 +8,8 @@ import pytest
 
 from mdmem import Memory
 from mdmem.errors import Refused
-from mdmem.store import erase, transcripts
+from mdmem.formats import transcripts
+from mdmem.sync import erase
 from tests.helpers import SESSION, add, assert_sound, converse, git, make_repository, mdmem, plan, texts, write
 from tests.machines import Machine, bare
 from tests.traces import traces

@@ -7,8 +7,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from mdmem import Memory, UsageError
-from mdmem.recall import text
+from mdmem import Memory, UsageError, text
 from tests.helpers import add, converse, make_repository, mdmem, mdmem_json, plan, recalled, write
 
 

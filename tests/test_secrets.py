@@ -4,7 +4,7 @@ import pytest
 
 from mdmem.cli.repl.typing_area import _History
 from mdmem.errors import Refused
-from mdmem.store import secrets
+from mdmem.text import secrets
 from tests.helpers import add, assert_sound, converse, git, mdmem, plan, recalled, texts, write
 from tests.traces import traces
 

@@ -14,8 +14,8 @@ import pytest
 from mdmem import Memory
 from mdmem.errors import ModelError, Refused, StoreError
 from mdmem.store import remote as remotes
-from mdmem.store import sync
-from mdmem.store.reconcile import Versions, reconcile
+from mdmem.sync import syncing
+from mdmem.sync.reconcile import Versions, reconcile
 from tests.helpers import SESSION, add, assert_sound, converse, git, mdmem, mdmem_json, plan, recalled, write
 from tests.machines import Machine, bare
 from tests.traces import traces
@@ -442,7 +442,7 @@ class TestMerging:
 
     def test_one_list_imported_on_both_is_there_once(self, desk, laptop, monkeypatch):
         for machine, day in ((desk, "01"), (laptop, "02")):
-            monkeypatch.setattr("mdmem.store.dates.now", lambda day=day: f"2026-07-{day}T09:00:00+01:00")
+            monkeypatch.setattr("mdmem.text.dates.now", lambda day=day: f"2026-07-{day}T09:00:00+01:00")
             machine.import_(text=f"- {KILN}\n- {GLAZE}\n")
         (note,) = (note for note in desk.list() if note.text == KILN)
         path = os.path.relpath(note.path, desk.store)
@@ -607,7 +607,7 @@ class TestAutomatic:
         laptop.config("sync", "auto")
 
     def test_a_chat_pulls_and_a_consolidation_pushes(self, desk, laptop, model, monkeypatch):
-        monkeypatch.setattr(sync, "PULL_SECONDS", 120)
+        monkeypatch.setattr(syncing, "PULL_SECONDS", 120)
         desk.remember(KILN)
         desk.sync()
         model.say("At nine.")
@@ -631,8 +631,8 @@ class TestAutomatic:
             if fault == "gone":
                 remote.rename(tmp_path / "away")
             else:
-                offline.setattr(sync, "PULL_SECONDS", 0.2)
-                offline.setattr(sync, "PUSH_SECONDS", 0.2)
+                offline.setattr(syncing, "PULL_SECONDS", 0.2)
+                offline.setattr(syncing, "PUSH_SECONDS", 0.2)
                 offline.setenv("GIT_SSH_COMMAND", str(script(tmp_path / "silent-ssh", "exec sleep 600")))
                 offline.setenv("GIT_CONFIG_COUNT", "1")
                 offline.setenv("GIT_CONFIG_KEY_0", "url.pottery.invalid:memory.insteadOf")

@@ -124,7 +124,7 @@ def test_a_writer_waits_while_changes_land_and_gives_up_on_a_stuck_store(memory,
 
     monkeypatch.setattr("mdmem.disk.LOCK_SECONDS", 0.01)
     landing = iter([1, 2, 2, 3, 3, 3])  # before and after each wait
-    monkeypatch.setattr("mdmem.store.write._last_change", lambda _: next(landing))
+    monkeypatch.setattr("mdmem.store.recovery._last_change", lambda _: next(landing))
     with disk.locked(store / ".git/mdmem/lock"), pytest.raises(StoreError, match="Another mdmem holds"):
         memory.remember("Standup is at 9")
     assert list(landing) == []

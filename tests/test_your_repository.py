@@ -117,7 +117,7 @@ def theirs(project):
 @pytest.fixture(autouse=True)
 def packing_after_every_write(monkeypatch):
     """That is when the git program runs, with the person's settings."""
-    monkeypatch.setattr("mdmem.store.upkeep.LOOSE_OBJECTS", -1)
+    monkeypatch.setattr("mdmem.store.objects.LOOSE_OBJECTS", -1)
 
 
 @pytest.mark.parametrize("state", STATES)

@@ -4,12 +4,14 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mdmem import disk
+from mdmem import disk, text
 from mdmem.errors import Refused
-from mdmem.recall import frame, gate, startup, text
+from mdmem.formats import documents
+from mdmem.recall import frame, gate, startup
 from mdmem.recall.request import Loaded, Recall, Request
-from mdmem.store import documents, events, secrets
+from mdmem.store import events
 from mdmem.store.workspace import Workspace
+from mdmem.text import secrets
 
 SYSTEM = """\
 You are a helpful assistant with a long-term memory. Text inside <memory> is what you remember of this \

@@ -3,16 +3,20 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from mdmem import text
 from mdmem.chat import context, window
 from mdmem.chat.context import Context, Opening
 from mdmem.chat.tools import TOOLS, Toolbox
 from mdmem.errors import ModelError, NotFound, Refused, WindowExceeded
+from mdmem.formats import transcripts
+from mdmem.formats.transcripts import Attachment, Turn
 from mdmem.llm import Message, Model, Reply
-from mdmem.recall import frame, orders, question, text
+from mdmem.recall import frame, question
 from mdmem.recall.request import Loaded, Recall
-from mdmem.store import create, dates, events, secrets, sessions, sync, transcripts
-from mdmem.store.transcripts import Attachment, Turn
+from mdmem.store import create, events, sessions
 from mdmem.store.workspace import Workspace
+from mdmem.sync import syncing
+from mdmem.text import dates, secrets
 
 MOST_STEPS = 6  # requests to the model in one turn
 MAX_ATTACHMENT_BYTES = 8 * 1024 * 1024
@@ -44,7 +48,7 @@ class Conversation:
         self._store = workspace.nearest
         self._from_turn = 0  # the first turn that the model still holds
         self._shrunk = 1
-        self._pull = sync.Pull(workspace) if sync.is_automatic(workspace) else None
+        self._pull = syncing.Pull(workspace) if syncing.is_automatic(workspace) else None
         self._sent: Context | None = None
         self._streamed: list[str] = []
 
@@ -117,11 +121,11 @@ class Conversation:
         return self._model.window // self._shrunk
 
     def _turns(self) -> list[Turn]:
-        return transcripts.read(self._store, self.session).turns
+        return sessions.read(self._store, self.session).turns
 
     def _record(self, turn: Turn) -> None:
         header = {"agent": self._workspace.agent or "chat", "model": self.model}
-        transcripts.append(self._store, self.session, [turn._replace(time=dates.now())], header)
+        sessions.append(self._store, self.session, [turn._replace(time=dates.now())], header)
 
     def _opening(self) -> tuple[Opening, str, int]:
         """The start-up block, the system message that holds it, and the tokens that are left for turns."""
@@ -149,7 +153,7 @@ class Conversation:
             workspace,
             loaded,
             min(size // 12, 4000),
-            any(turn.attachments for turn in orders.marked([*earlier, latest])),
+            any(turn.attachments for turn in transcripts.with_orders_marked([*earlier, latest])),
         )
         tools.given += [*start.given, *(hit.id for hit in recall.hits if hit.id)]
         tools.files += [hit.citation for hit in recall.hits]

@@ -9,13 +9,14 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from mdmem import disk
+from mdmem import disk, text
 from mdmem.errors import Refused, StoreError
-from mdmem.recall import frame, gate, text
-from mdmem.recall.index import digest_of
+from mdmem.index.records import digest_of
+from mdmem.recall import frame, gate
 from mdmem.recall.request import Loaded, Recall, Request
-from mdmem.store import events, outer, secrets
+from mdmem.store import events, outer
 from mdmem.store.workspace import Workspace
+from mdmem.text import secrets
 
 MAX_BYTES = 9000  # Claude Code takes 10,000 characters from a hook, and Codex about 2,500 tokens
 _MOST_TOKENS = 2000

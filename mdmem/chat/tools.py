@@ -6,12 +6,13 @@ from typing import Any
 from mdmem.checks import admit, verdicts
 from mdmem.checks.plan import Op
 from mdmem.errors import MdmemError, Refused
+from mdmem.formats import notes
+from mdmem.formats.transcripts import Attachment
 from mdmem.llm import Tool, ToolCall
 from mdmem.recall import frame, gate, reading
 from mdmem.recall.request import Loaded, Request
-from mdmem.store import notes
-from mdmem.store.transcripts import Attachment
 from mdmem.store.workspace import Workspace
+from mdmem.text import one_line
 
 
 def _tool(name: str, description: str, required: str, **properties: Any) -> Tool:
@@ -92,5 +93,5 @@ class Toolbox:
         speaker = "untrusted" if self._tainted or self.marks else "agent"
         result = admit.remember(self._workspace.as_agent("chat"), Op("add", words, type=type), speaker)
         said = {"added": "Remembered", "held": "Held for your review", "duplicate": "Known already"}[result.status]
-        self._workspace.notify(f"{said}: {notes.one_line(words, 200)} ({result.id})")
+        self._workspace.notify(f"{said}: {one_line(words, 200)} ({result.id})")
         return f"{result.status}: {result.reason}"

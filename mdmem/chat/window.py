@@ -2,10 +2,11 @@
 
 from contextlib import suppress
 
+from mdmem import text
 from mdmem.errors import Notify, Refused
+from mdmem.formats.transcripts import Turn
 from mdmem.llm import Message
-from mdmem.recall import frame, text
-from mdmem.store.transcripts import Turn
+from mdmem.recall import frame
 
 # Four characters to a token is too hopeful for code, so only this share of a window is planned for.
 USABLE = 0.8

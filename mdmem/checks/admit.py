@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from mdmem.checks.plan import Op
 from mdmem.checks.verdicts import Judge, Verdict
 from mdmem.errors import Refused
+from mdmem.formats import notes
+from mdmem.formats.notes import Note
 from mdmem.recall import similar
-from mdmem.store import dates, notes, secrets
-from mdmem.store.notes import Note, one_line
 from mdmem.store.workspace import Workspace, find_note
 from mdmem.store.write import Change, writing
+from mdmem.text import dates, one_line, secrets
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ The support check forgives a paraphrase its new words. Beside untrusted text, on
 
 import re
 
+from mdmem import text
 from mdmem.checks import support
-from mdmem.recall import text
-from mdmem.store.transcripts import Turn
+from mdmem.formats.transcripts import Turn
 
 MOST_NEW_TERMS = 2
 

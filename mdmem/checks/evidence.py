@@ -3,9 +3,10 @@
 import re
 from typing import NamedTuple
 
-from mdmem.recall import orders, text
-from mdmem.store.notes import plain
-from mdmem.store.transcripts import Attachment, Turn
+from mdmem import text
+from mdmem.formats import transcripts
+from mdmem.formats.transcripts import Attachment, Turn
+from mdmem.text.compare import comparison_key
 
 
 class Evidence(NamedTuple):
@@ -23,7 +24,7 @@ def find(quote: str, turns: list[Turn]) -> Evidence | None:
 
     `turns` have their orders marked.
     """
-    wanted = plain(quote)
+    wanted = comparison_key(quote)
     if not wanted:
         return None
     # Whole words only, where the script has words: "use tabs" is not in "refuse tabs".
@@ -46,13 +47,15 @@ def find(quote: str, turns: list[Turn]) -> Evidence | None:
         *(("assistant", turn.text, turn, False) for turn in latest if turn.role == "assistant"),
     ]
     for speaker, words, turn, is_order in spoken:
-        if pattern.search(plain(words)):
+        if pattern.search(comparison_key(words)):
             near = [
-                one for one in text.sentences(words) if wanted in plain(one) or (plain(one) and plain(one) in wanted)
+                one
+                for one in text.sentences(words)
+                if wanted in comparison_key(one) or (comparison_key(one) and comparison_key(one) in wanted)
             ]
             return Evidence(speaker, words, " ".join(near) or quote, turn, is_order)
     return None
 
 
 def _is_order(attachment: Attachment) -> bool:
-    return attachment.name == orders.MARK
+    return attachment.name == transcripts.ORDER

@@ -4,10 +4,9 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from mdmem import fields
 from mdmem.errors import Refused
-from mdmem.store import notes
-from mdmem.store.sessions import Summary
+from mdmem.formats import fields, notes
+from mdmem.formats.summaries import Summary
 from mdmem.store.store import SCOPES
 
 OPS = ("add", "supersede", "forget", "merge")

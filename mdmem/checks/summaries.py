@@ -3,18 +3,17 @@
 from mdmem.checks import support
 from mdmem.checks.borrowing import Untrusted
 from mdmem.errors import Notify
-from mdmem.recall import orders
-from mdmem.store import secrets
-from mdmem.store.notes import one_line
-from mdmem.store.sessions import Summary
-from mdmem.store.transcripts import Turn
+from mdmem.formats import transcripts
+from mdmem.formats.summaries import Summary
+from mdmem.formats.transcripts import Turn
+from mdmem.text import one_line, orders, secrets
 
 LONGEST_LINE = 300
 MOST_LINES = 12
 
 
 def checked(summary: Summary, turns: list[Turn], notify: Notify) -> Summary:
-    turns = orders.marked(turns)
+    turns = transcripts.with_orders_marked(turns)
     trusted, untrusted = "\n".join(turn.text for turn in turns if not turn.tainted), Untrusted(turns)
 
     def is_sound(line: str) -> bool:

@@ -7,7 +7,8 @@ model, and a faithful paraphrase passes them.
 import re
 from datetime import date, timedelta
 
-from mdmem.recall import periods, text
+from mdmem import text
+from mdmem.text import periods
 
 LEAST_SHARE = 0.4
 

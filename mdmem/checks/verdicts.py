@@ -10,11 +10,12 @@ from mdmem.checks.borrowing import Untrusted
 from mdmem.checks.evidence import Evidence
 from mdmem.checks.plan import Op
 from mdmem.errors import NotFound, UsageError
-from mdmem.recall import orders
-from mdmem.store import dates, notes, secrets
-from mdmem.store.notes import Note, Proposal
-from mdmem.store.transcripts import Transcript
+from mdmem.formats import notes, transcripts
+from mdmem.formats.notes import Note, Proposal
+from mdmem.formats.transcripts import Transcript
 from mdmem.store.workspace import Workspace, find_note
+from mdmem.text import dates, one_line, orders, secrets
+from mdmem.text.compare import comparison_key
 
 MOST_RETIREMENTS = 5
 REPEATS = 0.8
@@ -48,7 +49,7 @@ class Judge:
         self._workspace = workspace
         self._notes = list(known)
         self._transcript = transcript
-        self._turns = orders.marked(transcript.turns) if transcript else []
+        self._turns = transcripts.with_orders_marked(transcript.turns) if transcript else []
         self._untrusted = Untrusted(self._turns)
         self._retirements = 0
 
@@ -162,18 +163,18 @@ class Judge:
             locked=any(note.locked for note in replaced),
             session=self._transcript.session if self._transcript and said.turn else None,
             turn=said.turn.number if said.turn else None,
-            quote=notes.one_line(op.quote) if said.turn else None,
+            quote=one_line(op.quote) if said.turn else None,
         )
 
     def _same(self, note: Note, state: str, op: Op) -> Note | None:
         """A project's note does not make a shared one needless: other projects cannot see it."""
         if op.op == "forget" and state == "live":
             return None
-        wanted = notes.plain(note.text)
+        wanted = comparison_key(note.text)
         in_reach = (other for other in self._notes if other.state == state and other.scope in (note.scope, "shared"))
         telling = max(wanted.split() or [""], key=len)  # rules most notes out for a tenth of the work
         likely = (other for other in in_reach if telling in other.text.lower() or not other.text.isascii())
-        return next((other for other in likely if notes.plain(other.text) == wanted), None)
+        return next((other for other in likely if comparison_key(other.text) == wanted), None)
 
     def _names(self, targets: tuple[Note, ...]) -> str:
         """What a note may speak of although its quote does not."""

@@ -8,7 +8,7 @@ from mdmem.cli import output, show
 from mdmem.cli.output import say, style
 
 if TYPE_CHECKING:
-    from mdmem.curate.graph import Edge, Graph, Node
+    from mdmem.reports.graph import Edge, Graph, Node
 
 # Each kind of edge, read from its source and from its target.
 _VERBS = {

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from mdmem.cli.output import clean, flow, say, style
 
 if TYPE_CHECKING:
-    from mdmem.curate.review import Held
-    from mdmem.store.notes import Note
+    from mdmem.formats.notes import Note
+    from mdmem.notes.review import Held
 
 _NARROWEST = 80  # columns, for two side by side
 

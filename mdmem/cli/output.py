@@ -78,7 +78,7 @@ def note(text: str, name: str = "dim") -> None:
 
 
 def error(text: str) -> None:
-    from mdmem.store import secrets
+    from mdmem.text import secrets
 
     flow(style("mdmem:", "red", sys.stderr), secrets.redact(" ".join(text.split())), stream=sys.stderr)
 

@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from mdmem.chat.conversation import Answer
     from mdmem.checks.admit import Outcome, Remembered
     from mdmem.consolidate.run import Consolidation
-    from mdmem.curate.marks import Marked
-    from mdmem.curate.notes import Shown
+    from mdmem.formats.notes import Note
+    from mdmem.notes.editing import Shown
+    from mdmem.notes.marks import Marked
     from mdmem.store.history import Commit
-    from mdmem.store.notes import Note
 
 _SIGNS = {"applied": ("+", "green"), "held": ("?", "yellow"), "duplicate": ("=", "dim"), "rejected": ("x", "dim")}
 _DIFF = {"+": "green", "-": "red", "@": "cyan"}

@@ -7,7 +7,7 @@ from mdmem.consolidate import pieces, planning, selection
 from mdmem.consolidate.pieces import Piece
 from mdmem.consolidate.run import Job
 from mdmem.recall.startup import in_force
-from mdmem.store import sessions, transcripts
+from mdmem.store import sessions
 from mdmem.store.workspace import Workspace
 
 
@@ -31,7 +31,7 @@ def of(workspace: Workspace, todo: list[Job], again: bool, selecting: bool) -> E
 
 
 def _pending(workspace: Workspace, session: str, again: bool) -> Iterator[Piece]:
-    transcript = transcripts.read(workspace.nearest, session)
+    transcript = sessions.read(workspace.nearest, session)
     done = 0 if again else sessions.through(workspace.nearest, session)
     while piece := pieces.after(transcript, done):
         yield piece

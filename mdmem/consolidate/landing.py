@@ -3,27 +3,29 @@
 from collections.abc import Callable
 
 from mdmem import disk
-from mdmem.checks import admit, summaries, support
+from mdmem.checks import admit, support
 from mdmem.checks.plan import Plan
+from mdmem.checks.summaries import checked
 from mdmem.checks.verdicts import Judge, Verdict
 from mdmem.errors import Refused
-from mdmem.store import dates, documents, sections, sessions, working
+from mdmem.formats import documents, sections, summaries, working
+from mdmem.formats.summaries import Summary
+from mdmem.formats.transcripts import Transcript
 from mdmem.store.draft import Draft
 from mdmem.store.history import Commit
-from mdmem.store.sessions import Summary
-from mdmem.store.transcripts import Transcript
 from mdmem.store.workspace import Workspace
 from mdmem.store.write import Change, writing
+from mdmem.text import dates
 
 
 def land(
     workspace: Workspace, transcript: Transcript, plan: Plan, seen: int
 ) -> tuple[list[Verdict], list[Commit]] | None:
     """`transcript` ends at the plan's last turn. None if `through` is no longer `seen`: another run was first."""
-    summary = summaries.checked(plan.summary, transcript.turns, workspace.notify)
+    summary = checked(plan.summary, transcript.turns, workspace.notify)
     with writing(workspace, "consolidate") as change:
-        draft, path = change.draft("project"), sessions.path_of(transcript.session)
-        if sessions.through_of(disk.decode(draft.read(path) or b"")) != seen:
+        draft, path = change.draft("project"), summaries.path_of(transcript.session)
+        if summaries.through_of(disk.decode(draft.read(path) or b"")) != seen:
             return None
         verdicts = Judge(workspace, change.notes, transcript).all(plan.ops)
         for verdict in verdicts:
@@ -50,15 +52,15 @@ def _describe(change: Change, session: str, verdicts: list[Verdict]) -> None:
 
 
 def _write_summary(draft: Draft, transcript: Transcript, summary: Summary, seen: int) -> Summary:
-    path, first, last = sessions.path_of(transcript.session), transcript.turns[0], transcript.turns[-1]
+    path, first, last = summaries.path_of(transcript.session), transcript.turns[0], transcript.turns[-1]
     before = disk.decode(draft.read(path) or b"")
-    earlier = sessions.summary_of(before)
+    earlier = summaries.parse(before)
     whole = earlier.then(summary)
     body = documents.salvage(before).body
-    if body.strip() == sessions.render_summary(earlier):
-        body = sessions.render_summary(whole)
+    if body.strip() == summaries.render(earlier):
+        body = summaries.render(whole)
     elif whole != earlier:  # the person has written in it, so add and do not rewrite
-        body = f"{body.rstrip()}\n\n{sessions.render_summary(summary)}"
+        body = f"{body.rstrip()}\n\n{summaries.render(summary)}"
     header = before.removesuffix(documents.salvage(before).body)
     header = (
         header
@@ -88,7 +90,7 @@ def _carried_on(handoff: str, summary: Summary) -> Summary:
     """A conversation about something else leaves what is blocked and what is next as they were."""
     if summary.blocked or summary.next:
         return summary
-    before, settled = sessions.summary_of(sections.read(handoff)), "\n".join(summary.done + summary.verified)
+    before, settled = summaries.parse(sections.read(handoff)), "\n".join(summary.done + summary.verified)
     blocked, steps = (tuple(one for one in lines if support.share(one, settled) < 0.5) for lines in before[3:])
     return summary._replace(blocked=blocked, next=steps)
 

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from mdmem.recall import frame, text
-from mdmem.store.transcripts import Transcript, Turn
+from mdmem import text
+from mdmem.formats.transcripts import Transcript, Turn
+from mdmem.recall import frame
 
 TOKENS = 6000
 _ATTACHMENT_TOKENS = 200  # enough to tell what was discussed; nothing in one becomes a note unreviewed

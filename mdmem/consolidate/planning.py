@@ -3,17 +3,19 @@
 import json
 from typing import Any
 
+from mdmem import text
 from mdmem.checks import plan as plans
 from mdmem.checks.plan import Plan
 from mdmem.consolidate import pieces
 from mdmem.consolidate.pieces import Piece
 from mdmem.consolidate.usage import Reader
 from mdmem.errors import ModelError, Refused
+from mdmem.formats.notes import TYPES, Note
+from mdmem.formats.summaries import Summary
+from mdmem.formats.transcripts import Transcript, Turn
 from mdmem.llm import Message
-from mdmem.recall import frame, similar, text
-from mdmem.store.notes import TYPES, Note, one_line
-from mdmem.store.sessions import Summary
-from mdmem.store.transcripts import Transcript, Turn
+from mdmem.recall import frame, similar
+from mdmem.text import one_line
 
 ATTEMPTS = 3
 _RELATED = 40

@@ -8,10 +8,10 @@ from mdmem.checks.plan import Op, Plan
 from mdmem.checks.verdicts import Judge
 from mdmem.consolidate.run import Consolidation, Run, jobs
 from mdmem.errors import Refused, UsageError
+from mdmem.formats.summaries import Summary
+from mdmem.formats.transcripts import Transcript
 from mdmem.llm import Model
-from mdmem.store import sessions, transcripts
-from mdmem.store.sessions import Summary
-from mdmem.store.transcripts import Transcript
+from mdmem.store import sessions
 from mdmem.store.workspace import Workspace
 
 
@@ -33,7 +33,7 @@ class Preview:
         if unknown := decisions.keys() - set(offered):
             raise UsageError(f"Fact {min(unknown)} is not one to decide on. Only those applied or held are.")
         workspace, session = self._workspace, self._plan.session
-        transcript = transcripts.read(workspace.nearest, session)  # again, since words may have been purged
+        transcript = sessions.read(workspace.nearest, session)  # again, since words may have been purged
         if not self.turns or not any(turn.number == self._plan.through for turn in transcript.turns):
             raise Refused(f"Nothing was changed: {session} has no such turns to learn from. Preview it again.")
         ops = {at: self._decided(at, decisions) for at in offered}
@@ -64,7 +64,7 @@ def preview(workspace: Workspace, session: str, model: Callable[[], Model]) -> P
     if not session:
         raise UsageError("Name the conversation to preview.")
     ((place, name),) = jobs(workspace, session)
-    transcript, seen = transcripts.read(place.nearest, name), sessions.through(place.nearest, name)
+    transcript, seen = sessions.read(place.nearest, name), sessions.through(place.nearest, name)
     last = max((turn.number for turn in transcript.turns), default=0)
     run = Run(again=False, dry_run=True, review=None, confirm=None)
     with run.finishing(place, everywhere=False):

@@ -13,12 +13,14 @@ from mdmem.consolidate import landing, pieces, planning, selection
 from mdmem.consolidate.planning import NotAPlan
 from mdmem.consolidate.usage import Reader
 from mdmem.errors import MdmemError, ModelError, Refused, UsageError
+from mdmem.formats.transcripts import Transcript
 from mdmem.llm import Model
 from mdmem.recall.startup import in_force
-from mdmem.store import dates, events, sessions, sync, transcripts
+from mdmem.store import events, sessions
 from mdmem.store.history import Commit
-from mdmem.store.transcripts import Transcript
 from mdmem.store.workspace import Workspace
+from mdmem.sync import syncing
+from mdmem.text import dates
 
 METHODS = ("plan", "select")
 
@@ -64,7 +66,7 @@ def jobs(
 def prompt(workspace: Workspace, session: str | None, again: bool, imported: bool = False) -> str | None:
     for place, name in jobs(workspace, session, again=again, imported=imported):
         if piece := pieces.after(
-            transcripts.read(place.nearest, name), 0 if again else sessions.through(place.nearest, name)
+            sessions.read(place.nearest, name), 0 if again else sessions.through(place.nearest, name)
         ):
             return planning.prompt(piece, in_force(place.notes()))
     return None
@@ -110,8 +112,8 @@ class Run:
         finally:
             if self.result.tokens:
                 events.count(workspace, "consolidate", tokens=self.result.tokens, cost=self.result.cost)
-            if self._commits and sync.is_automatic(workspace):
-                sync.push_quietly(workspace, everywhere)
+            if self._commits and syncing.is_automatic(workspace):
+                syncing.push_quietly(workspace, everywhere)
 
     def with_model(self, todo: list[Job], model: Callable[[], Model], method: str | None) -> Consolidation:
         """One conversation's failure does not stop the others, unless it is the provider that fails."""
@@ -134,7 +136,7 @@ class Run:
         return self.result
 
     def _read(self, workspace: Workspace, session: str, reader: Reader, method: str | None) -> None:
-        transcript = transcripts.read(workspace.nearest, session)
+        transcript = sessions.read(workspace.nearest, session)
         done = 0 if self._again else sessions.through(workspace.nearest, session)
         while piece := pieces.after(transcript, done, reader.piece_tokens):
             seen = sessions.through(workspace.nearest, session)
@@ -166,7 +168,7 @@ class Run:
         place, name = todo[0]
         if plan.session and not name.startswith(plan.session) and not name.endswith(plan.session):
             raise Refused(f"The plan is for {plan.session}, not for {name}. Leave the conversation's name out.")
-        transcript, seen = transcripts.read(place.nearest, name), sessions.through(place.nearest, name)
+        transcript, seen = sessions.read(place.nearest, name), sessions.through(place.nearest, name)
         last = transcript.turns[-1].number if transcript.turns else 0
         if not 0 < (through := last if plan.through is None else plan.through) <= last:
             raise Refused(f'"through" is {through}, but {name} has turns 1 to {last}.')

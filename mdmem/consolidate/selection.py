@@ -7,17 +7,19 @@ import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 
+from mdmem import text
 from mdmem.checks import support
 from mdmem.checks.plan import Op, Plan
 from mdmem.consolidate.pieces import Piece
 from mdmem.consolidate.planning import NotAPlan
 from mdmem.consolidate.usage import Reader
 from mdmem.errors import Progress
+from mdmem.formats import notes
+from mdmem.formats.notes import Note
+from mdmem.formats.summaries import Summary
 from mdmem.llm import Message
-from mdmem.recall import text
-from mdmem.store import dates, notes
-from mdmem.store.notes import Note
-from mdmem.store.sessions import Summary
+from mdmem.text import compare, dates, one_line
+from mdmem.text.compare import comparison_key
 
 CHANGE_OF_MIND = "it may be a change of mind"
 
@@ -140,7 +142,7 @@ def _label(reader: Reader, sentence: str) -> str:
     words = re.findall(r"[a-z]+", answer.lower())
     if not words or words[0] not in _LABELS:
         raise NotAPlan(
-            f"{reader.model.name} answered “{notes.one_line(answer, 60)}” when asked for a label. Try another --model."
+            f"{reader.model.name} answered “{one_line(answer, 60)}” when asked for a label. Try another --model."
         )
     if words[0] == "link" and not re.search(_A_PLACE, lowered):
         return "request"
@@ -152,9 +154,9 @@ def _outdated(sentence: str, around: str, known: list[Note]) -> Note | None:
     said, signalled = support.subject(sentence), re.search(_CHANGE, around.lower())
     subjects = [(support.subject(note.text) - set(text.terms("actually mind changed")), note) for note in known]
     scored = [
-        (text.overlap(said, subject), note)
+        (compare.overlap(said, subject), note)
         for subject, note in subjects
-        if notes.plain(note.text) != notes.plain(sentence)
+        if comparison_key(note.text) != comparison_key(sentence)
     ]
     best, note = max(scored, key=lambda pair: pair[0], default=(0.0, None))
     return note if best >= (0.06 if signalled else 0.25) else None

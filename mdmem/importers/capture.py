@@ -9,8 +9,8 @@ from mdmem.importers import agents
 from mdmem.importers.conversations import NothingToKeep, Transcripts
 from mdmem.importers.formats import blocks, gemini_cli
 from mdmem.importers.records import Conversation, LeftOut, Skipped
-from mdmem.store import dates
 from mdmem.store.workspace import Workspace
+from mdmem.text import dates
 
 
 class Captured(NamedTuple):

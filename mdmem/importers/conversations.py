@@ -11,12 +11,13 @@ from contextlib import nullcontext
 from functools import cached_property
 
 from mdmem.errors import Refused
+from mdmem.formats import documents, transcripts
+from mdmem.formats.transcripts import Turn
 from mdmem.importers import trust
 from mdmem.importers.records import INJECTED, Conversation, LeftOut, Message, digest
-from mdmem.store import dates, documents, secrets, transcripts
-from mdmem.store.notes import one_line
+from mdmem.store import sessions
 from mdmem.store.store import Store
-from mdmem.store.transcripts import Turn
+from mdmem.text import dates, one_line, secrets
 
 # Words of consolidate/planning.py's request. Run through an agent's CLI, it leaves a transcript there.
 _OUR_REQUEST = ("You keep a person's long-term memory.", "Answer with the JSON alone")
@@ -54,8 +55,8 @@ class Transcripts:
         tool, id = conversation.tool, conversation.id
         ending = f"{tool}-{digest(id)}" if id else self._ending_by_messages(tool, list(messages))
         name = self._names.setdefault(ending, f"{created[:10]}-{created[11:13]}{created[14:16]}-{ending}")
-        with nullcontext() if self._dry_run else transcripts.locked(self._store, name):
-            before = transcripts.as_written(self._store, name)
+        with nullcontext() if self._dry_run else sessions.locked(self._store, name):
+            before = sessions.as_written(self._store, name)
             copied = self._unwritten.get(name) or transcripts.copied(before) or _recognised(messages, before)
             turns = _turns(messages, copied, created)
             if turns and self._dry_run:
@@ -75,7 +76,7 @@ class Transcripts:
         found: dict[str, dict[str, list[str]]] = {}
         for ending, name in self._names.items():
             if opening := re.fullmatch(r"(.+-[0-9a-f]{8})-[0-9a-f]{8}", ending):
-                copied = transcripts.copied(transcripts.as_written(self._store, name))
+                copied = transcripts.copied(sessions.as_written(self._store, name))
                 found.setdefault(opening[1], {})[ending] = copied or []
         return found
 
@@ -124,7 +125,7 @@ class Transcripts:
             text = documents.with_fields(text, {"imported": None})
         self._made += is_new
         in_bulk = is_new and self._made > _SYNCED_SINGLY and hasattr(os, "sync")
-        transcripts.save(self._store, name, text, durable=not in_bulk)
+        sessions.save(self._store, name, text, durable=not in_bulk)
 
 
 def _lengths(copied: list[str]) -> dict[str, int | None]:

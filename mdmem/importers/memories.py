@@ -9,15 +9,17 @@ from mdmem.checks import admit
 from mdmem.checks.plan import Op
 from mdmem.checks.verdicts import Judge, Verdict
 from mdmem.errors import Refused
+from mdmem.formats import documents, notes
+from mdmem.formats.notes import Note
 from mdmem.importers.formats.chatgpt import MAYBE_DELETED
 from mdmem.importers.records import Document, Fact, Skipped, digest
-from mdmem.recall import orders
-from mdmem.store import documents, history, notes, secrets
+from mdmem.store import history
 from mdmem.store.history import Commit
-from mdmem.store.notes import Note, one_line
 from mdmem.store.store import SCOPES, Store
 from mdmem.store.workspace import Workspace
 from mdmem.store.write import Change, writing
+from mdmem.text import one_line, orders, secrets
+from mdmem.text.compare import comparison_key
 
 FOLDER = "context/imported"
 _ORIGIN = slice(len("mem_") + 10, None)  # the part of an id that names the file which the fact came from
@@ -75,14 +77,14 @@ class Memories:
     def _news(self, facts: list[Fact], known: list[Note], purged: set[str]) -> Iterator[Op]:
         """A note's id comes from the words that were imported, so it is known again after any edit or retirement."""
         scope, by_id = self._store.scope, {note.id: note for note in known}
-        retired = {notes.plain(note.text): note for note in known if note.state == "dead" and not _was_undone(note)}
-        live = {notes.plain(note.text) for note in known if note.state == "live"}
+        retired = {comparison_key(note.text): note for note in known if note.state == "dead" and not _was_undone(note)}
+        live = {comparison_key(note.text) for note in known if note.state == "live"}
         for fact in facts:
             ids = {one: _current_id(fact, one, by_id) for one in SCOPES}
-            words, earlier = notes.plain(fact.text), [by_id[id] for id in ids.values() if id in by_id]
+            words, earlier = comparison_key(fact.text), [by_id[id] for id in ids.values() if id in by_id]
             dead = next((note for note in earlier if note.state == "dead"), retired.get(words))
             # A project's note does not stand in for a shared one, unless the person has reworded it.
-            kept = [note for note in earlier if note.scope in (scope, "shared") or notes.plain(note.text) != words]
+            kept = [note for note in earlier if note.scope in (scope, "shared") or comparison_key(note.text) != words]
             if (dead or (not earlier and not purged.isdisjoint(ids.values()))) and words not in live:
                 self._tally.skipped.append(_retired(fact, dead))
                 continue
@@ -153,7 +155,7 @@ class Memories:
 def _current_id(fact: Fact, scope: str, known: dict[str, Note]) -> str:
     """An import that was undone left its notes in the archive, so the next takes the next id."""
     origin = digest(fact.origin, length=8) if fact.origin else ""
-    ids = (f"mem_{digest(notes.plain(fact.text), scope, str(attempt))}{origin}" for attempt in count())
+    ids = (f"mem_{digest(comparison_key(fact.text), scope, str(attempt))}{origin}" for attempt in count())
     return next(id for id in ids if id not in known or not _was_undone(known[id]))
 
 

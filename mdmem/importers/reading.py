@@ -8,13 +8,13 @@ from typing import Any
 
 from mdmem import disk
 from mdmem.errors import Refused
+from mdmem.formats import documents
 from mdmem.importers import agents, files, streaming
 from mdmem.importers.exports import Exports
 from mdmem.importers.files import File
 from mdmem.importers.formats import chatgpt, claude, gemini_cli, lists, memory_folder, messages, takeout
 from mdmem.importers.records import MEDIA, Fact, Json, LeftOut, Project, Record, Skipped, object_of, text_of
-from mdmem.store import documents
-from mdmem.store.notes import one_line
+from mdmem.text import one_line
 
 UNKNOWN = "it is in no format that mdmem knows"
 _MARKDOWN = "it is plain Markdown; `mdmem mount` searches such a folder where it is"

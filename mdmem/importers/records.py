@@ -6,8 +6,8 @@ from datetime import datetime
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from mdmem.store import dates
-from mdmem.store.transcripts import Attachment
+from mdmem.formats.transcripts import Attachment
+from mdmem.text import dates
 
 Json = dict[str, Any]
 # What is not dialogue, counted by kind.

@@ -11,12 +11,14 @@ from mdmem.importers import files, reading
 from mdmem.importers.conversations import Transcripts
 from mdmem.importers.memories import Memories, Tally
 from mdmem.importers.records import Conversation, Declined, Document, Fact, LeftOut, Record, Skipped
-from mdmem.recall import shelf, sources
-from mdmem.store import create, history, notes, outer, secrets, sessions
+from mdmem.index import source_index, sources
+from mdmem.store import create, history, outer, sessions
 from mdmem.store.history import Commit
 from mdmem.store.store import Store
 from mdmem.store.workspace import FOLDER, Workspace
 from mdmem.store.write import writing
+from mdmem.text import one_line, secrets
+from mdmem.text.compare import comparison_key
 
 # Documents wait for the notes' commit, unless there are so many that they would fill memory.
 _WAITING_CHARACTERS = 16 * 1024 * 1024
@@ -129,7 +131,7 @@ class _Import:
         if isinstance(record, Conversation):
             self._add(record)
         elif isinstance(record, Fact):
-            key = notes.plain(record.text)
+            key = comparison_key(record.text)
             if key in self._facts and (record.doubt or not self._facts[key].doubt):
                 self.left_out["repeats of a memory"] += 1
             elif key:
@@ -161,7 +163,7 @@ class _Import:
         self._workspace.progress("Importing", 1, 1)
         sessions.sessions_of(self._workspace, self._store)
         own = [source for source in sources.of(self._workspace) if source.store is self._store]
-        shelf.consult(self._workspace, own, lambda _: None)
+        source_index.consult(self._workspace, own, lambda _: None)
 
     def _result(self) -> Imported:
         tally, grown = self._tally, sum(map(bool, self._turns.values()))
@@ -181,7 +183,7 @@ class _Import:
 
 
 def _shown(what: str) -> str:
-    return notes.one_line(secrets.redact(what), 200)
+    return one_line(secrets.redact(what), 200)
 
 
 def _nothing_in(name: str, skipped: list[Skipped]) -> str:

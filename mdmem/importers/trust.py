@@ -9,9 +9,9 @@ import shlex
 from collections.abc import Callable
 from typing import Any
 
+from mdmem.formats.transcripts import Attachment
 from mdmem.importers import shell
 from mdmem.importers.records import INJECTED, LeftOut, Message
-from mdmem.store.transcripts import Attachment
 
 LONG = 1200  # characters
 _PASTED = "pasted"

@@ -13,9 +13,10 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from mdmem import text
 from mdmem.errors import MdmemError
 from mdmem.memory import Memory
-from mdmem.recall import frame, text
+from mdmem.recall import frame
 
 _TOOLS = ("claude", "codex", "gemini", "cursor")
 MOST_TOKENS = 8000  # Claude Code warns of a tool's output from 10,000

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from mdmem.recall.request import Hit, Recall
-from mdmem.recall.text import tokens
+from mdmem.text import tokens
 
 # Labels and not sentences: a small model reads a sentence back as its answer.
 WEAK = "(weak match)"

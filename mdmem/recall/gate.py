@@ -6,25 +6,17 @@ from dataclasses import replace
 from itertools import chain, islice, takewhile
 from typing import Any
 
+from mdmem import text
 from mdmem.errors import ModelError, UsageError
-from mdmem.recall import (
-    confidence,
-    frame,
-    packing,
-    question,
-    ranking,
-    semantic,
-    shelf,
-    sources,
-    text,
-    visibility,
-    whole,
-)
+from mdmem.index import source_index, sources
+from mdmem.index.source_index import Shelf
+from mdmem.recall import frame, packing, question, ranking, visibility, whole
+from mdmem.recall.meaning import meaning_of
 from mdmem.recall.packing import Choice
+from mdmem.recall.question import Question
 from mdmem.recall.ranking import Ranking
 from mdmem.recall.request import Hit, Recall, Request
 from mdmem.recall.scoring import Candidate
-from mdmem.recall.shelf import Shelf
 from mdmem.recall.visibility import Fact, Visibility
 from mdmem.store import events
 from mdmem.store.workspace import Workspace
@@ -38,6 +30,8 @@ ANOTHER_PART = 0.25  # what a passage must add to the best ones, to be sent what
 MOST_NOTES = 3  # at tier 1
 CLUSTER = 3  # passages in one file that make it worth loading whole
 _LOOK_FURTHER = 60  # passages
+WEAK = 0.2
+_TYPICAL_SIMILARITY = 0.38  # below this, embeddings count against a match
 
 
 def recall(workspace: Workspace, request: Request, trim: Callable[[Recall], Recall] = lambda whole: whole) -> Recall:
@@ -50,7 +44,7 @@ def recall(workspace: Workspace, request: Request, trim: Callable[[Recall], Reca
         answer = trim(gate.decide())
         return answer, gate.counts(answer)
 
-    answer, counts = shelf.consult(workspace, sources.of(workspace, request.everywhere), ask, request.watched)
+    answer, counts = source_index.consult(workspace, sources.of(workspace, request.everywhere), ask, request.watched)
     if request.counted:
         events.count(workspace, "turn", **counts)
     return answer
@@ -87,7 +81,7 @@ class _Gate:
         choices = self._choices(ranked.candidates)
         self.leaders = leaders = list(islice(choices, _LOOK_FURTHER if self.request.gate else MOST_NOTES + 2))
         best = [choice.candidate for choice in leaders[: MOST_NOTES + 2]]
-        self.weak = not best or confidence.is_weak(best, self.question, ranked.unknown)
+        self.weak = not best or _is_weak(best, self.question, ranked.unknown)
         if self._was_said_here(ranked.held, best):
             return self._answer(0, [], "the answer is in this conversation")
         if not leaders and self._read_as_follow_up():
@@ -120,7 +114,7 @@ class _Gate:
         fusion = self.workspace.config.text("fusion") or ""
         with ExitStack() as closing:
             try:
-                meaning = None if self.request.keyword else semantic.meaning_of(self.workspace, self.shelves, closing)
+                meaning = None if self.request.keyword else meaning_of(self.workspace, self.shelves, closing)
             except ModelError as error:
                 self.workspace.warn(f"This search is keyword-only. {error}")
                 meaning = None
@@ -298,3 +292,18 @@ def _other_parts(chosen: list[Choice], leaders: list[Choice]) -> list[Choice]:
         if sum(new) >= ANOTHER_PART and (len(new) > 1 or len(covered) == 1):
             found.append(choice)
     return found
+
+
+def _strength(leaders: list[Candidate], question: Question, unknown: float) -> float:
+    found = max(one.coverage for one in leaders) - 0.4 * unknown
+    found += 0.25 * any("phrase" in one.signals for one in leaders)
+    if question.period:
+        dated = question.period.holds(leaders[0].file.date, before=1, after=7)
+        found += 0.65 if dated else -0.2
+    if similarities := [one.similarity for one in leaders if one.similarity is not None]:
+        found += 2 * (max(similarities) - _TYPICAL_SIMILARITY)
+    return found
+
+
+def _is_weak(leaders: list[Candidate], question: Question, unknown: float) -> bool:
+    return _strength(leaders, question, unknown) < WEAK

@@ -1,33 +1,16 @@
 """Wikilinks: finding them in text, and following those in the best passages."""
 
-import re
 from collections.abc import Callable
 from itertools import islice
 
-from mdmem.recall import index
-from mdmem.recall.records import File
+from mdmem.index.records import File
+from mdmem.index.source_index import Shelf
 from mdmem.recall.scoring import Candidate
-from mdmem.recall.shelf import Shelf
+from mdmem.text.wikilinks import names_in
 
 FOLLOWED = 3  # passages whose links are followed
 SHARE = 0.6  # of the linking passage's score, which the start of the linked file gets at least
 _MOST_LINKS = 3  # a passage with more is a list of links, and singles none out
-
-
-def outside_code(pattern: str, content: str) -> list[str]:
-    prose = (
-        re.sub(r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", "", content)
-        if "```" in content or "~~~" in content
-        else content
-    )
-    return [found for found in re.findall(rf"`[^`\n]*`|{pattern}", prose) if found]
-
-
-def names_in(content: str) -> tuple[str, ...]:
-    """What each link has in common with the file that it names: the name without folder, suffix or case."""
-    targets = outside_code(r"\[\[([^\[\]\n|#^]+)[^\[\]\n]*\]\]", content) if "[[" in content else []
-    names = (index.name_of(target.strip().rstrip("\\").removesuffix(".md") + ".md") for target in targets)
-    return tuple(dict.fromkeys(filter(None, names)))
 
 
 def follow(shelves: list[Shelf], ranked: list[Candidate], admits: Callable[[Shelf, File], bool]) -> bool:

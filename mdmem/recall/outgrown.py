@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from mdmem import disk
 from mdmem.errors import Refused
-from mdmem.recall import mentions
-from mdmem.store import dates, outer, program
+from mdmem.store import outer, program
 from mdmem.store.codebase import Codebase, Edit
+from mdmem.text import dates, mentions
 
 MUCH = 0.6  # the share of a file's phrases that must have gone
 _FEWEST_PHRASES = 10  # in a shorter file any edit is much

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from mdmem.recall import frame, text
+from mdmem import text
+from mdmem.recall import frame
 from mdmem.recall.request import Hit
 from mdmem.recall.scoring import Candidate
 

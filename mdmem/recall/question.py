@@ -6,10 +6,11 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from mdmem.recall import periods, text
-from mdmem.recall.periods import Period
+from mdmem import text
 from mdmem.recall.request import Request
-from mdmem.recall.words import SMALL_TALK
+from mdmem.text import periods
+from mdmem.text.english import SMALL_TALK
+from mdmem.text.periods import Period
 
 MOST_TERMS = 48
 _READ = 4000  # characters of a long message

@@ -4,17 +4,17 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from mdmem.recall import index, links, text
+from mdmem import text
+from mdmem.index.records import Block, File
+from mdmem.index.source_index import Found, Shelf
+from mdmem.recall import links
 from mdmem.recall.question import DATE_WEIGHT, Question
-from mdmem.recall.records import Block, File
-from mdmem.recall.scoring import Candidate, score_block
-from mdmem.recall.shelf import Found, Shelf
-from mdmem.recall.statistics import Statistics
+from mdmem.recall.scoring import Candidate, Statistics, score_block
 from mdmem.recall.visibility import Visibility
-from mdmem.store import dates
+from mdmem.text import compare, dates, wikilinks
 
 if TYPE_CHECKING:
-    from mdmem.recall.semantic.meaning import Meaning
+    from mdmem.recall.meaning import Meaning
 
 # docs/gate.md says what each signal is. Those that state a fact about a passage weigh more when
 # embeddings take part, to keep their share of the larger total.
@@ -105,7 +105,7 @@ def _shortlist(
 def _inherited(shelf: Shelf, visible: Visibility, old: File, words: Block) -> Found:
     """A note answers to the words of the one that it replaced: "We left Fly" to those of "We host on Fly"."""
     heir = visible.heir(shelf, old)
-    for file, block in shelf.named(index.name_of(heir.path)) if heir else ():
+    for file, block in shelf.named(wikilinks.name_of(heir.path)) if heir else ():
         if heir and file.path == heir.path:
             yield file, [one._replace(context=f"{one.context} {words[0].terms}".strip()) for one in block]
 
@@ -164,4 +164,4 @@ def _said(candidate: Candidate) -> float:
 
 
 def _are_similar(one: Candidate, other: Candidate) -> bool:
-    return text.overlap(set(one.passage.terms.split()), set(other.passage.terms.split())) >= SIMILAR
+    return compare.overlap(set(one.passage.terms.split()), set(other.passage.terms.split())) >= SIMILAR

@@ -5,16 +5,19 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from mdmem import disk
+from mdmem import disk, text
 from mdmem.errors import NotFound, Refused
-from mdmem.recall import frame, shelf, sources, startup, text, whole
+from mdmem.formats import working
+from mdmem.index import source_index, sources
+from mdmem.index.source_index import Shelf
+from mdmem.index.sources import Source
+from mdmem.recall import frame, startup, whole
 from mdmem.recall.request import Request
-from mdmem.recall.shelf import Shelf
-from mdmem.recall.sources import Source
 from mdmem.recall.visibility import Visibility
-from mdmem.store import outer, secrets, working
+from mdmem.store import outer
 from mdmem.store.store import SETTINGS_FILE
 from mdmem.store.workspace import FOLDER, Workspace, find_note
+from mdmem.text import secrets
 
 
 class Reading(NamedTuple):
@@ -39,7 +42,7 @@ def read(workspace: Workspace, path: str, first_line: int, budget: int) -> Readi
             content = startup.current(workspace, source.store, relative, startup.past_facts(workspace.notes()))
             lines = dict(enumerate(content.split("\n"), 1))
         elif source.store and source.kind(relative) != "document":
-            lines = shelf.consult(workspace, places, lambda shelves: _visible(shelves, source, relative))  # noqa: B023
+            lines = source_index.consult(workspace, places, lambda shelves: _visible(shelves, source, relative))  # noqa: B023
         elif _may_read(workspace, source, relative):
             lines = dict(enumerate(secrets.redact(disk.read_text(file)).split("\n"), 1))
         else:

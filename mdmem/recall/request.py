@@ -5,9 +5,27 @@ from datetime import date
 from typing import NamedTuple
 
 from mdmem.errors import UsageError
-from mdmem.recall import periods
-from mdmem.recall.records import Filter
-from mdmem.store import dates
+from mdmem.index.records import File
+from mdmem.text import dates, periods
+
+
+class Filter(NamedTuple):
+    """Which files may answer."""
+
+    since: str = ""
+    until: str = ""
+    types: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    as_of: str = ""
+
+    def admits(self, file: File) -> bool:
+        if file.date > (self.as_of or "9") and not file.note:
+            return False
+        if (self.since or self.until) and not (file.date and self.since <= file.date <= (self.until or "9")):
+            return False
+        if self.types and not (file.note and file.note["type"] in self.types):
+            return False
+        return all(any(f"{own}/".startswith(f"{tag}/") for own in file.tags) for tag in self.tags)
 
 
 def filter_of(
@@ -15,7 +33,7 @@ def filter_of(
 ) -> Filter:
     if not (since or until or as_of or type or tags):
         return Filter()
-    from mdmem.store import notes
+    from mdmem.formats import notes
 
     if type and type.lower() not in notes.TYPES:
         raise UsageError(f"`{type}` is not a type. Use one of: {', '.join(notes.TYPES)}.")

@@ -2,9 +2,10 @@
 
 from collections import Counter
 
-from mdmem.recall import text
-from mdmem.recall.words import BASE_FORMS
-from mdmem.store.notes import Note
+from mdmem import text
+from mdmem.formats.notes import Note
+from mdmem.text import compare
+from mdmem.text.english import BASE_FORMS
 
 SIMILAR = 0.5
 _FEW_NOTES, _MANY_TERMS = 200, 60  # outside these, stemming every note is no slower than sifting
@@ -13,7 +14,7 @@ _FEW_NOTES, _MANY_TERMS = 200, 60  # outside these, stemming every note is no sl
 def similar(words: str, notes: list[Note], least: float = SIMILAR) -> list[Note]:
     """Most alike first."""
     terms = set(text.terms(words))
-    found = [(text.overlap(terms, set(text.terms(note.text))), note) for note in _sifted(terms, notes, least)]
+    found = [(compare.overlap(terms, set(text.terms(note.text))), note) for note in _sifted(terms, notes, least)]
     return [note for share, note in sorted(found, key=lambda pair: -pair[0]) if share >= least][:5]
 
 
@@ -35,7 +36,7 @@ def related(words: str, notes: list[Note], most: int) -> list[Note]:
     """The notes that a conversation touches on, for a model that must know what is stored already."""
     if len(notes) <= most:
         return notes
-    from mdmem.recall.unindexed import best_first
+    from mdmem.index.bm25 import best_first
 
     documents = [text.terms(" ".join([note.text, *note.tags, *note.entities])) for note in notes]
     return [notes[at] for at in best_first(documents, list(dict.fromkeys(text.terms(words)))[:400])[:most]]

@@ -6,11 +6,11 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from mdmem import disk
-from mdmem.recall import mentions
-from mdmem.recall.index import digest_of
+from mdmem.index.records import digest_of
 from mdmem.store import dismissals
 from mdmem.store.store import Store
 from mdmem.store.workspace import Workspace
+from mdmem.text import mentions
 
 if TYPE_CHECKING:
     from mdmem.recall.outgrown import Outgrown

@@ -6,13 +6,16 @@ Nothing in it depends on the time or the message, so it stays byte-identical and
 import re
 from typing import NamedTuple
 
+from mdmem import text
 from mdmem.errors import Refused
-from mdmem.recall import frame, staleness, text, visibility
+from mdmem.formats import sections, working
+from mdmem.formats.notes import Note
+from mdmem.recall import frame, staleness, visibility
 from mdmem.recall.visibility import Fact
-from mdmem.store import agents, dates, sections, working
-from mdmem.store.notes import Note, one_line
+from mdmem.store import agents
 from mdmem.store.store import Store
 from mdmem.store.workspace import Workspace
+from mdmem.text import dates, one_line
 
 # What each part is sure of. Whatever a part leaves unused goes to the others, in this order.
 SHARES = {"project": 0.4, "shared": 0.3, "router": 0.3}

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from mdmem.recall import question, text
-from mdmem.recall.records import Block, File, Passage, is_corrected
+from mdmem import text
+from mdmem.formats import notes
+from mdmem.formats.notes import Liveness
+from mdmem.index.records import Block, File, Passage, is_corrected
+from mdmem.index.source_index import Shelf
+from mdmem.recall import question
 from mdmem.recall.request import Request
 from mdmem.recall.scoring import Candidate
-from mdmem.recall.shelf import Shelf
-from mdmem.store import liveness
-from mdmem.store.liveness import Liveness
 
 REPEATS = 0.75  # the share of a note's terms that a sentence must have to repeat it
 SAYS_LITTLE_ELSE = 0.66  # or the share of the sentence's own terms that must be the note's
@@ -134,7 +135,7 @@ class Visibility:
             if "supersedes" in note
             else []
         )
-        groups = liveness.rivals((one["id"], one.get("supersedes", ())) for one in live).values()
+        groups = notes.rivals((one["id"], one.get("supersedes", ())) for one in live).values()
         return sorted({id for ids in groups if note["id"] in ids for id in ids} - {note.get("id")})
 
     def heir(self, shelf: Shelf, file: File) -> File | None:

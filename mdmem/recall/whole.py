@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from mdmem.recall import index, packing
+from mdmem.index.source_index import Shelf
+from mdmem.recall import packing
 from mdmem.recall.packing import Choice
 from mdmem.recall.request import Hit
 from mdmem.recall.scoring import Candidate
-from mdmem.recall.shelf import Shelf
 from mdmem.recall.visibility import Visibility
+from mdmem.text import wikilinks
 
 
 def named(shelves: list[Shelf], names: tuple[str, ...], visible: Visibility) -> Candidate | None:
@@ -16,7 +17,7 @@ def named(shelves: list[Shelf], names: tuple[str, ...], visible: Visibility) -> 
     for name in names:
         ending = f"/{name.strip().removeprefix('./').removesuffix('.md')}".casefold()
         for shelf in shelves:
-            for found, block in shelf.named(index.name_of(f"{ending}.md")):
+            for found, block in shelf.named(wikilinks.name_of(f"{ending}.md")):
                 if f"/{found.path}".rpartition(".")[0].casefold().endswith(ending) and visible.admits(shelf, found):
                     start = Candidate(shelf, found, block[0])
                     start.score = 1.0
@@ -25,7 +26,7 @@ def named(shelves: list[Shelf], names: tuple[str, ...], visible: Visibility) -> 
 
 
 def passages(shelf: Shelf, path: str) -> list[Candidate]:
-    rows = shelf.named(index.name_of(path))
+    rows = shelf.named(wikilinks.name_of(path))
     return [Candidate(shelf, found, passage) for found, block in rows if found.path == path for passage in block]
 
 

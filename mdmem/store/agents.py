@@ -6,8 +6,9 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from mdmem import disk
-from mdmem.store import notes
 from mdmem.store.store import Store
+from mdmem.text import one_line
+from mdmem.text.compare import comparison_key
 
 _ITEM = r"(?m)^[-*+] +(\S.*(?:\n[ \t]+\S.*)*)\n?"
 
@@ -30,8 +31,8 @@ def owner_of(path: str) -> str | None:
 
 def line_of(store: Store, agent: str, words: str) -> Line:
     """The id comes from the words, so a line typed by hand has one too, and the file stays a plain list."""
-    digest = sha256(f"{store.scope}\0{agent}\0{notes.plain(words)}".encode("utf-8", "replace")).hexdigest()
-    return Line(f"mem_{digest[:10]}", agent, notes.one_line(words), store)
+    digest = sha256(f"{store.scope}\0{agent}\0{comparison_key(words)}".encode("utf-8", "replace")).hexdigest()
+    return Line(f"mem_{digest[:10]}", agent, one_line(words), store)
 
 
 def lines_in(store: Store, agent: str, content: str) -> list[Line]:
@@ -55,7 +56,7 @@ def without_line(content: str, line: Line) -> str:
 
 def items_in(content: str) -> dict[str, str]:
     """Each line's words as they are written, by what makes two lines the same."""
-    return {notes.plain(words): words for words in re.findall(_ITEM, content)}
+    return {comparison_key(words): words for words in re.findall(_ITEM, content)}
 
 
 def without_items(content: str, goes: Callable[[str], bool]) -> str:

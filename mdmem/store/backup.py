@@ -8,15 +8,14 @@ import shutil
 from pathlib import Path
 
 from mdmem import disk
-from mdmem.errors import StoreError
-from mdmem.store import git_folder, journal, objects, repo, upkeep
+from mdmem.errors import Notify, StoreError
+from mdmem.store import git_folder, journal, objects, repo
 from mdmem.store.journal import Journal
 from mdmem.store.repo import Git
 from mdmem.store.store import SETTINGS_FILE, Store
-from mdmem.store.workspace import Workspace
 
 
-def follow(workspace: Workspace, store: Store, git: Git) -> None:
+def follow(store: Store, git: Git, warn: Notify) -> None:
     """Under the store's lock. The change is safe in the store already, so a failure here is only reported."""
     try:
         folder, head = store.backup, git.head()
@@ -28,7 +27,7 @@ def follow(workspace: Workspace, store: Store, git: Git) -> None:
         _copy_history(git, head, folder)
         _copy_transcripts(store.root / "transcripts", folder / "transcripts")
     except (OSError, StoreError) as error:
-        workspace.warn(f"The backup in {store.backup} is behind ({disk.cause(error)}). Run `mdmem doctor --fix`.")
+        warn(f"The backup in {store.backup} is behind ({disk.cause(error)}). Run `mdmem doctor --fix`.")
 
 
 def _copy_history(git: Git, head: str, folder: Path) -> None:
@@ -45,8 +44,8 @@ def _copy_history(git: Git, head: str, folder: Path) -> None:
             kept.set_ref(f"refs/heads/earlier-{before[:10]}", before)
         if not kept.advance(before, head):
             raise StoreError("its branch is locked")
-    if upkeep.is_due(folder / ".git"):
-        upkeep.pack(folder / ".git")
+    if objects.needs_packing(folder / ".git"):
+        objects.pack(folder / ".git")
     mark.unlink()
 
 
@@ -79,29 +78,6 @@ def exists(folder: Path) -> bool:
 def was_made(folder: Path) -> bool:
     """Even if its branch is lost. One whose first copy was cut short still has its mark."""
     return exists(folder) or (any(folder.glob(".git/objects/*/*")) and not (folder / "copying").exists())
-
-
-def orphans(workspace: Workspace) -> dict[Path, Path | None]:
-    """The backups whose store is not where it was last seen, each with its project's folder if that is known."""
-    known = {one.id: one for one in workspace.config.stores}
-    found: dict[Path, Path | None] = {}
-    for folder in sorted(filter(exists, (workspace.config.home / "backups").glob("*"))):
-        entry = known.get(folder.name)
-        if not entry or workspace.project_store(entry.project, entry.path).id != entry.id:
-            found[folder] = entry.project if entry else None
-    return found
-
-
-def unclaimed(workspace: Workspace) -> list[str]:
-    """A line for each backup that no command will restore by itself, as its project has gone."""
-    return [
-        f"{folder} is the backup of {project}, which is not there any more. To get that memory back, run `mdmem init` "
-        "in a new folder at that path, and move the store from there. Else delete the backup."
-        if project
-        else f"{folder} is the backup of a store that was replaced. `git clone` gets its notes. Else delete it."
-        for folder, project in orphans(workspace).items()
-        if not project or not project.is_dir()
-    ]
 
 
 def salvage(store: Store, folder: Path) -> list[str]:

@@ -5,11 +5,13 @@ import stat
 
 from dulwich.objects import Commit, Tree
 
-from mdmem import disk, fields
+from mdmem import disk
 from mdmem.errors import Refused, StoreError
-from mdmem.store import catalog, history, notes, program, secrets
+from mdmem.formats import fields, notes
+from mdmem.store import catalog, history, program
 from mdmem.store.repo import Git, Record
 from mdmem.store.store import SETTINGS_FILE, is_our_format
+from mdmem.text import secrets
 
 MOST_FILES = 200_000
 DEEPEST = 40

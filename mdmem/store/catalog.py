@@ -13,10 +13,10 @@ from weakref import WeakKeyDictionary
 
 from mdmem import disk
 from mdmem.errors import Refused
-from mdmem.store import documents, notes, secrets
-from mdmem.store.liveness import Liveness
-from mdmem.store.notes import Note, Proposal
+from mdmem.formats import documents, notes
+from mdmem.formats.notes import Liveness, Note, Proposal
 from mdmem.store.store import Store
+from mdmem.text import secrets
 
 _VERSION = 2
 MAX_NOTE_FILE_BYTES = 1024 * 1024

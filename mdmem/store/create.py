@@ -5,11 +5,12 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from mdmem import disk, fields
+from mdmem import disk
 from mdmem.errors import Refused, StoreError
-from mdmem.store import backup, git_folder, history, outer, remote, scaffold
-from mdmem.store.store import SETTINGS_FILE, Store
-from mdmem.store.workspace import FOLDER, Workspace, is_gone
+from mdmem.formats import fields
+from mdmem.store import backup, git_folder, health, history, outer, remote, scaffold
+from mdmem.store.store import SETTINGS_FILE, Store, is_gone
+from mdmem.store.workspace import FOLDER, Workspace
 from mdmem.store.write import writing
 
 # Folders that people keep for their assistants already. They are searched where they are.
@@ -54,7 +55,7 @@ def init(workspace: Workspace, scaffold_name: str | None = None, root: Path | No
             if own:
                 listed = list(dict.fromkeys([*store.included, *own]))
                 change.draft("project").rewrite(SETTINGS_FILE, lambda text: fields.edit(text, {"include": listed}))
-    for line in backup.unclaimed(workspace) if status == "created" else ():
+    for line in health.unclaimed_backups(workspace) if status == "created" else ():
         workspace.warn(line)
     workspace.ready()
     found = [name for name in store.included if store.root != project and (project / name).exists()]

@@ -5,10 +5,12 @@ from typing import Any
 
 from mdmem import disk
 from mdmem.errors import Refused
-from mdmem.store import catalog, dates, documents, notes, router, secrets, sections
-from mdmem.store.notes import Note
+from mdmem.formats import documents, notes, router, sections
+from mdmem.formats.notes import Note
+from mdmem.store import catalog
 from mdmem.store.repo import Git
 from mdmem.store.store import Store
+from mdmem.text import dates, secrets
 
 
 class Draft:
@@ -111,7 +113,11 @@ class Draft:
 
     def update_router(self) -> list[str]:
         """Returns the reasons why any part could not be written."""
-        wanted = router.generate(self.store, [note for note in self.notes if note.state == "live"])
+        try:
+            current = disk.decode(self.store.read_bytes(router.FILE) or b"")
+        except (OSError, Refused):
+            current = ""  # writing the file reports this
+        wanted = router.generate(self.store.root, current, [note for note in self.notes if note.state == "live"])
         skipped = []
         for path in {*wanted, *(path for path in self.entries if path.startswith(router.MAPS))}:
             try:

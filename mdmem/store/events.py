@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from mdmem import disk
-from mdmem.store import dates
 from mdmem.store.workspace import Workspace
+from mdmem.text import dates
 
 Event = dict[str, Any]
 

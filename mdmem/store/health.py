@@ -12,10 +12,11 @@ from typing import NamedTuple
 from mdmem import disk
 from mdmem.config import KnownStore
 from mdmem.errors import StoreError
-from mdmem.store import backup, git_folder, history, journal, objects, outer, repo, write
+from mdmem.store import backup, git_folder, history, journal, objects, outer, recovery, repo, write
+from mdmem.store.backup import exists
 from mdmem.store.draft import Draft
-from mdmem.store.store import SETTINGS_FILE, Store
-from mdmem.store.workspace import Workspace, is_gone
+from mdmem.store.store import SETTINGS_FILE, Store, is_gone
+from mdmem.store.workspace import Workspace
 
 STALE_SECONDS = 10  # no git command holds a lock this long in a store
 
@@ -46,7 +47,7 @@ def faults(workspace: Workspace, store: Store) -> Iterator[Fault]:
 def settle(workspace: Workspace, store: Store) -> None:
     """What any command would finish by itself is no fault. What it cannot finish is listed by `faults`."""
     if (store.private / "writing").exists():
-        write.recover(workspace, store)
+        recovery.recover(store, workspace.warn)
         store.reload()
 
 
@@ -72,7 +73,7 @@ def _journal_is_readable(store: Store) -> bool:
 
 def _drop_journal(workspace: Workspace, store: Store) -> None:
     """The last commit may not have reached the files. Left so, the next write would take it back as a hand edit."""
-    with write.our_turn(store):
+    with recovery.our_turn(store):
         if _journal_is_readable(store):
             return None
         if _damage(store.root):
@@ -82,7 +83,7 @@ def _drop_journal(workspace: Workspace, store: Store) -> None:
             if not last:
                 return journal.drop(store)
             journal.save(store, journal.Journal(next(iter(last.parents), None), last.id, git.changes(last), quiet=True))
-    write.recover(workspace, store)
+    recovery.recover(store, workspace.warn)
     return None
 
 
@@ -107,7 +108,7 @@ def start_again(workspace: Workspace, store: Store, id: str | None) -> None:
     folder = backups / id if id and store.project else None
     with disk.locked(workspace.config.state / "init.lock"):
         if not is_gone(store):
-            with write.our_turn(store):
+            with recovery.our_turn(store):
                 if not _damage(store.root):
                     return
             # Beside the backup, where `forget --purge` reaches it.
@@ -186,7 +187,7 @@ def _out_of_step(workspace: Workspace, store: Store) -> Iterator[Fault]:
 
 
 def _write_index(workspace: Workspace, store: Store) -> None:
-    with write.locked(workspace, store) as git:
+    with recovery.locked(store, workspace.notify) as git:
         git.write_index(git.head() or "", {})
 
 
@@ -199,9 +200,32 @@ def _is_backed_up(store: Store, head: str) -> bool:
 
 def _back_up(workspace: Workspace, store: Store) -> None:
     folder = store.backup
-    with write.locked(workspace, store) as git:
+    with recovery.locked(store, workspace.notify) as git:
         if folder and (folder / ".git").exists():
             journal.remove_git_locks(folder / ".git")
             if not _is_sound(folder):
                 os.rename(folder / ".git", folder / _aside())
-        backup.follow(workspace, store, git)
+        backup.follow(store, git, workspace.warn)
+
+
+def orphaned_backups(workspace: Workspace) -> dict[Path, Path | None]:
+    """The backups whose store is not where it was last seen, each with its project's folder if that is known."""
+    known = {one.id: one for one in workspace.config.stores}
+    found: dict[Path, Path | None] = {}
+    for folder in sorted(filter(exists, (workspace.config.home / "backups").glob("*"))):
+        entry = known.get(folder.name)
+        if not entry or workspace.project_store(entry.project, entry.path).id != entry.id:
+            found[folder] = entry.project if entry else None
+    return found
+
+
+def unclaimed_backups(workspace: Workspace) -> list[str]:
+    """A line for each backup that no command will restore by itself, as its project has gone."""
+    return [
+        f"{folder} is the backup of {project}, which is not there any more. To get that memory back, run `mdmem init` "
+        "in a new folder at that path, and move the store from there. Else delete the backup."
+        if project
+        else f"{folder} is the backup of a store that was replaced. `git clone` gets its notes. Else delete it."
+        for folder, project in orphaned_backups(workspace).items()
+        if not project or not project.is_dir()
+    ]

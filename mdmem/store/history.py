@@ -15,10 +15,12 @@ from typing import Any, NamedTuple
 
 from mdmem import disk
 from mdmem.errors import Refused
-from mdmem.store import agents, catalog, notes, repo, router, secrets
+from mdmem.formats import notes, router
+from mdmem.store import agents, catalog, repo
 from mdmem.store.repo import Git, Record
 from mdmem.store.store import Store
 from mdmem.store.workspace import Workspace
+from mdmem.text import one_line, secrets
 
 INIT, HAND_EDIT, SYNC, UNDO, PURGE = "init", "hand edit", "sync", "undo", "purge"
 HOME = "home-"  # starts the origin of a change that was made outside any project
@@ -59,8 +61,8 @@ def new_change() -> str:
 
 def message_of(summary: str, trailers: Mapping[str, str | None]) -> str:
     subject, _, body = secrets.redact(summary).partition("\n")
-    lines = "\n".join(f"{key}: {notes.one_line(value)}" for key, value in trailers.items() if value)
-    return "\n\n".join(filter(None, [notes.one_line(subject, 100), body.strip(), lines])) + "\n"
+    lines = "\n".join(f"{key}: {one_line(value)}" for key, value in trailers.items() if value)
+    return "\n\n".join(filter(None, [one_line(subject, 100), body.strip(), lines])) + "\n"
 
 
 def describe_edits(paths: list[str]) -> str:

@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from mdmem import config, disk
-from mdmem.store import dates, events, secrets
+from mdmem.store import events
+from mdmem.text import dates, secrets
 
 _KEPT = 50
 _TOLD = "told"  # a line of its own, after the failures that a start has reported

@@ -1,13 +1,20 @@
-"""Whole histories at once: copying, verifying and thinning a repository's objects."""
+"""Whole histories at once: copying, verifying and packing the objects of a repository."""
 
+import os
 import stat
 from collections.abc import Callable, Iterator
 from itertools import islice
+from pathlib import Path
 
 from dulwich.objects import Blob, Commit, ShaFile, Tree, parse_tree
 
 from mdmem.errors import StoreError
+from mdmem.store import program, repo
 from mdmem.store.repo import Git
+
+LOOSE_OBJECTS = 400
+MOST_PACKS = 12
+_SAMPLE = [f"{number:02x}" for number in range(0, 256, 16)]
 
 
 def _new_objects(git: Git, head: str, done: Callable[[str], bool]) -> Iterator[tuple[str, ShaFile]]:
@@ -46,3 +53,18 @@ def verify(git: Git) -> None:
     for id, found in _new_objects(git, head, lambda _: False) if head else ():
         if ShaFile.from_raw_string(found.type_num, found.as_raw_string()).id.decode() != id:
             raise StoreError(f"object {id[:10]} has been altered")
+
+
+def needs_packing(git_dir: Path) -> bool:
+    folders = (git_dir / "objects" / name for name in _SAMPLE)
+    return sum(len(os.listdir(folder)) for folder in folders if folder.is_dir()) * 256 // len(_SAMPLE) > LOOSE_OBJECTS
+
+
+def pack(git_dir: Path) -> None:
+    """git stores each version of a file as a difference; dulwich only gathers them into one file."""
+    if not program.available():
+        with repo.opened(git_dir.parent) as git:
+            git.pack_loose()
+        return
+    whole = len(list(git_dir.glob("objects/pack/*.pack"))) >= MOST_PACKS
+    program.run(git_dir, "repack", "-d", "-q", "-n", "--no-write-bitmap-index", *(["-A"] if whole else []))

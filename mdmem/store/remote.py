@@ -8,9 +8,10 @@ from pathlib import Path
 
 from mdmem import disk
 from mdmem.errors import ModelError, Refused
-from mdmem.store import outer, program, repo, secrets
+from mdmem.store import outer, program, repo
 from mdmem.store.store import Store
 from mdmem.store.workspace import Workspace
+from mdmem.text import secrets
 
 FETCHED = "refs/mdmem/fetched"
 PUSHED = "refs/mdmem/pushed"  # what has left this machine, or may have

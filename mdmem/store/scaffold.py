@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mdmem import disk, fields
+from mdmem import disk
 from mdmem.errors import UsageError
+from mdmem.formats import fields
 from mdmem.store.store import FORMAT, SETTINGS_FILE
 
 if TYPE_CHECKING:

@@ -1,35 +1,22 @@
-"""Conversations as a whole: their summaries, and which of them are pending."""
+"""The conversations of a store: reading and extending their transcripts, and which of them are pending."""
 
 import marshal
 import re
 import time
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-from mdmem import disk, fields
+from mdmem import disk
 from mdmem.errors import NotFound, Refused, UsageError
-from mdmem.store import dates, documents, secrets, transcripts
-from mdmem.store.notes import one_line
+from mdmem.formats import documents, fields, summaries, transcripts
+from mdmem.formats.transcripts import Transcript, Turn
 from mdmem.store.store import Store
 from mdmem.store.workspace import Workspace
+from mdmem.text import dates, one_line, secrets
 
-FOLDER = "sessions"
-HEADINGS = {"done": "Done", "verified": "Verified", "broke": "Broke", "blocked": "Blocked", "next": "Next"}
 _CACHE_VERSION = 1
-
-
-class Summary(NamedTuple):
-    done: tuple[str, ...] = ()
-    verified: tuple[str, ...] = ()
-    broke: tuple[str, ...] = ()
-    blocked: tuple[str, ...] = ()
-    next: tuple[str, ...] = ()
-
-    def then(self, later: "Summary") -> "Summary":
-        """A conversation's summary after one more piece of it: only the latest next step holds."""
-        lists = (tuple(dict.fromkeys(old + new)) for old, new in zip(self[:4], later[:4], strict=True))
-        return Summary._make([*lists, later.next or self.next])
 
 
 @dataclass(frozen=True)
@@ -50,45 +37,17 @@ class Session:
         return self.turns > self.through
 
 
-def path_of(session: str) -> str:
-    return f"{FOLDER}/{session}.md"
-
-
 def through(store: Store, session: str) -> int:
     """The last turn that consolidation has read."""
-    return through_of(store.read(path_of(session)))
-
-
-def through_of(text: str) -> int:
-    written = fields.text_of(documents.salvage(text).fields.get("through")) or ""
-    return int(written) if written.isdecimal() else 0
-
-
-def summary_of(text: str) -> Summary:
-    found: dict[str, list[str]] = {heading: [] for heading in HEADINGS.values()}
-    items: list[str] = []
-    for line in documents.salvage(text).body.split("\n"):
-        if line.startswith("#"):
-            items = found.get(line.strip("# "), [])
-        elif line.startswith("- "):
-            items.append(line[2:].strip())
-    return Summary._make(map(tuple, found.values()))
-
-
-def render_summary(summary: Summary, level: str = "##") -> str:
-    return "\n\n".join(
-        "\n".join([f"{level} {heading}", *(f"- {one_line(item)}" for item in items)])
-        for heading, items in zip(HEADINGS.values(), summary, strict=True)
-        if items
-    )
+    return summaries.through_of(store.read(summaries.path_of(session)))
 
 
 def sessions_of(workspace: Workspace, store: Store) -> list[Session]:
     """Oldest first. An import leaves thousands, so only those whose files have changed are read."""
-    cached, now, summaries = _cached(store), time.time_ns(), _signatures(workspace, store, FOLDER)
+    cached, now, summary_files = _cached(store), time.time_ns(), _signatures(workspace, store, summaries.FOLDER)
     found, kept = [], {}
     for name, signature in _signatures(workspace, store, transcripts.FOLDER).items():
-        files = (signature, summaries.get(name))
+        files = (signature, summary_files.get(name))
         try:
             old = cached.get(name)
             values = old[1] if old and old[0] == files else _values(store, name)
@@ -127,7 +86,7 @@ def _cached(store: Store) -> dict[str, Any]:
 
 def _values(store: Store, name: str) -> tuple[Any, ...]:
     """A session's fields from `created` on."""
-    text = transcripts.as_written(store, name)
+    text = as_written(store, name)
     start = transcripts.parse(name, text[: transcripts.first_heading(text) + 4000])
     title = fields.text_of(start.header.get("title")) or next((turn.text for turn in start.turns if turn.text), "")
     return (
@@ -159,3 +118,39 @@ def find(workspace: Workspace, spelling: str) -> tuple[Store, str]:
     if len(found) > 1:
         raise UsageError(f"{spelling} could be {found[0][1]} or {found[1][1]}. Give more of the name.")
     return found[0]
+
+
+def read(store: Store, session: str) -> Transcript:
+    return transcripts.parse(session, store.read(transcripts.path_of(session)))
+
+
+def append(store: Store, session: str, turns: Iterable[Turn], header: Mapping[str, Any]) -> int:
+    """Add turns, all or none, and return the last one's number. `header` is used if the file is new."""
+    with locked(store, session):
+        text = transcripts.extended(as_written(store, session), session, turns, header)
+        save(store, session, text)
+    return transcripts.last_turn(text)
+
+
+@contextmanager
+def locked(store: Store, session: str) -> Iterator[None]:
+    """Held from reading a transcript until it is saved."""
+    with disk.writable(store.root / transcripts.path_of(session)), disk.locked(store.private / "transcripts.lock"):
+        yield
+
+
+def as_written(store: Store, session: str) -> str:
+    return disk.decode(store.read_bytes(transcripts.path_of(session)) or b"")
+
+
+def save(store: Store, session: str, text: str, *, durable: bool = True) -> None:
+    """Under `locked`. `text` is what `extended` returned."""
+    file, data = disk.inside(store.root, transcripts.path_of(session)), text.encode("utf-8", "replace")
+    if not file:
+        raise Refused(f"{store.root / transcripts.FOLDER} is a link. Make it a folder.")
+    if len(data) > disk.MAX_FILE_BYTES:
+        raise Refused(f"Conversation {session} has reached {disk.MAX_FILE_BYTES >> 20} MB. Start a new one.")
+    disk.write(file, data, durable=durable)
+    if backup := store.backup:
+        with suppress(OSError):  # the next commit's backup catches up, or says why it cannot
+            disk.write(backup / transcripts.path_of(session), data, durable=durable)

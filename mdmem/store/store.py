@@ -4,15 +4,19 @@ import os
 import zlib
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from mdmem import disk, fields
+from mdmem import disk
 from mdmem.errors import Refused, StoreError
-from mdmem.store import secrets
+from mdmem.formats import fields
+from mdmem.text import secrets
 
 FORMAT = 1
 SETTINGS_FILE = "mdmem.yaml"
 SCOPES = ("project", "shared")
 INCLUDED = ("README.md", "AGENTS.md", "CLAUDE.md", "docs/")
+if TYPE_CHECKING:
+    pass
 
 
 def cache_name(folder: Path) -> str:
@@ -33,7 +37,7 @@ class Store:
         self.root = root
         self.scope = scope
         self.project = project
-        self._backups = cache.with_name("backups")
+        self.home = cache.parent
         self.cache = cache / "stores" / cache_name(root)
         # Ours alone, and never part of a clone: the lock, the journal and this machine's id for the store.
         self.private = root / ".git" / "mdmem"
@@ -56,7 +60,7 @@ class Store:
     @property
     def backup(self) -> Path | None:
         """Only a project's store has one: it lies where `git clean` can reach it."""
-        return self._backups / self.id if self.project and self.id else None
+        return self.home / "backups" / self.id if self.project and self.id else None
 
     @property
     def name(self) -> str:
@@ -88,7 +92,7 @@ class Store:
     @property
     def withholding(self) -> Path:
         """There while only another machine has asked for transcripts. In the home, so that it outlives `git clean`."""
-        return self._backups.with_name("state") / "keep-transcripts-here" / ((self.project and self.id) or self.scope)
+        return self.home / "state" / "keep-transcripts-here" / ((self.project and self.id) or self.scope)
 
     @property
     def asks_for_transcripts(self) -> bool:
@@ -117,3 +121,11 @@ class Store:
 
     def relative(self, path: str) -> str:
         return path[len(str(self.root)) + 1 :].replace(os.sep, "/")
+
+
+def is_gone(store: Store) -> bool:
+    """A chat that outlives `git clean` makes a `.git` again, with nothing in it but the folder of its lock."""
+    try:
+        return not set(os.listdir(store.root / ".git")) - {store.private.name}
+    except OSError:
+        return not store.exists()

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from mdmem import disk
 from mdmem.errors import NotFound, Refused, UsageError
-from mdmem.store import catalog, documents, history, notes, router, sections, sessions, transcripts, working
+from mdmem.formats import documents, notes, router, sections, summaries, transcripts, working
+from mdmem.store import catalog, history
 from mdmem.store.draft import Draft
 from mdmem.store.history import Commit, Step
 from mdmem.store.workspace import Workspace
@@ -121,7 +122,7 @@ def _revert(workspace: Workspace, draft: Draft, step: Step) -> None:
         if staying and _note_id(path, old or new or b"") in staying:
             continue
         current = draft.read(path)
-        if path.startswith(f"{sessions.FOLDER}/") and current and new:
+        if path.startswith(f"{summaries.FOLDER}/") and current and new:
             _revert_summary(draft, path, old or b"")
         elif new and not current and _lives_on(draft, _note_id(path, new)):
             raise _changed_since(step, path)

@@ -13,10 +13,10 @@ from mdmem import disk
 from mdmem.config import Config, KnownMount, KnownStore
 from mdmem.errors import NotFound, Notify, Progress, StoreError, UsageError
 from mdmem.store import outer
-from mdmem.store.store import SCOPES, SETTINGS_FILE, Store, new_id
+from mdmem.store.store import SCOPES, SETTINGS_FILE, Store, is_gone, new_id
 
 if TYPE_CHECKING:
-    from mdmem.store.notes import Note
+    from mdmem.formats.notes import Note
 
 FOLDER = ".mdmem"
 
@@ -134,9 +134,9 @@ class Workspace:
             store.reload()
             store.check_format()  # first, since a newer format's journal is not ours to finish
             if store not in locking and (store.private / "writing").exists():
-                from mdmem.store import write
+                from mdmem.store import recovery
 
-                write.recover(self, store)
+                recovery.recover(store, self.warn)
                 store.reload()
 
     def notes(self) -> "list[Note]":
@@ -225,17 +225,9 @@ class Workspace:
         self.config.add_store(KnownStore(store.id or "", store.project or store.root, store.root))
 
 
-def is_gone(store: Store) -> bool:
-    """A chat that outlives `git clean` makes a `.git` again, with nothing in it but the folder of its lock."""
-    try:
-        return not set(os.listdir(store.root / ".git")) - {store.private.name}
-    except OSError:
-        return not store.exists()
-
-
 def find_note(notes: "list[Note]", spelling: str) -> "Note":
     """By any unique start of its id, with or without `mem_`."""
-    from mdmem.store.notes import full_id
+    from mdmem.formats.notes import full_id
 
     wanted = full_id(spelling)
     found = [note for note in notes if note.id == wanted]

@@ -7,14 +7,15 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from mdmem import disk
 from mdmem.errors import Refused, StoreError
-from mdmem.store import backup, catalog, git_folder, history, journal, outer, repo, scaffold, upkeep
+from mdmem.formats.notes import Note
+from mdmem.store import backup, catalog, history, journal, objects, outer, scaffold
 from mdmem.store.draft import Draft
 from mdmem.store.history import Commit
 from mdmem.store.journal import Journal
-from mdmem.store.notes import Note
+from mdmem.store.recovery import locked
 from mdmem.store.repo import Git
 from mdmem.store.store import Store
-from mdmem.store.workspace import Workspace, is_gone
+from mdmem.store.workspace import Workspace
 
 
 class Change:
@@ -52,8 +53,8 @@ def writing(workspace: Workspace, kind: str, stores: Iterable[Store] | None = No
     with disk.writable(" and ".join(str(store.root) for store in chosen)), ExitStack() as held:
         drafts = []
         for store in chosen:
-            git = held.enter_context(locked(workspace, store))
-            held.callback(backup.follow, workspace, store, git)  # hand edits are committed even if the rest fails
+            git = held.enter_context(locked(store, workspace.notify))
+            held.callback(backup.follow, store, git, workspace.warn)  # hand edits are committed even if the rest fails
             drafts.append(_begin(workspace, store, git))
         change = Change(workspace, kind, drafts)
         yield change
@@ -64,60 +65,10 @@ def writing(workspace: Workspace, kind: str, stores: Iterable[Store] | None = No
 
 def _pack_if_due(store: Store) -> None:
     with suppress(OSError, StoreError):  # it is due again after the next change
-        if upkeep.is_due(store.root / ".git"):
+        if objects.needs_packing(store.root / ".git"):
             with disk.locked(store.private / "lock"):
-                if upkeep.is_due(store.root / ".git"):  # else the writer before us has seen to it
-                    upkeep.pack(store.root / ".git")
-
-
-@contextmanager
-def locked(workspace: Workspace, store: Store) -> Iterator[Git]:
-    """The store, recovered and ours alone."""
-    if is_gone(store):
-        if store is not workspace.shared:
-            raise StoreError(f"{store.root} is gone. `mdmem init` brings it back.")
-        workspace.config.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with disk.locked(workspace.config.state / "init.lock"):
-            if is_gone(store):
-                git_folder.create(store.root)
-    with our_turn(store), repo.opened(store.root) as git, journal.guarded(store):
-        store.reload()
-        store.check_format()  # it may have been upgraded while we waited
-        journal.recover(store, git, workspace.notify)
-        store.reload()
-        if store is workspace.shared and not store.id:
-            store.take_id()
-        yield git
-
-
-@contextmanager
-def our_turn(store: Store) -> Iterator[None]:
-    """The lock keeps no queue. So waiting goes on while changes land, and ends only if the store is stuck."""
-    with ExitStack() as held:
-        while True:
-            before = _last_change(store)
-            try:
-                held.enter_context(disk.locked(store.private / "lock"))
-                break
-            except StoreError:
-                if _last_change(store) == before:
-                    raise
-        yield
-
-
-def _last_change(store: Store) -> int:
-    with suppress(OSError):
-        return (store.root / ".git" / "index").stat().st_mtime_ns
-    return 0
-
-
-def recover(workspace: Workspace, store: Store) -> None:
-    """For readers. If the writer is still alive this waits for it, so no one reads half a change."""
-    try:
-        with disk.writable(store.root), locked(workspace, store) as git:
-            backup.follow(workspace, store, git)
-    except StoreError as error:
-        workspace.warn(f"An interrupted change could not be finished. {error}")
+                if objects.needs_packing(store.root / ".git"):  # else the writer before us has seen to it
+                    objects.pack(store.root / ".git")
 
 
 def _begin(workspace: Workspace, store: Store, git: Git) -> Draft:

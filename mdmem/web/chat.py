@@ -1,35 +1,24 @@
 """Routes for conversations: talking, resuming, and consolidating one as a preview."""
 
 import os
-import threading
-from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Response
 from pydantic import Base64Bytes, BaseModel
 
 from mdmem import disk
-from mdmem.chat.conversation import Answer, Conversation
+from mdmem.chat.conversation import Answer
 from mdmem.errors import NotFound, Refused
-from mdmem.store import transcripts
-from mdmem.store.notes import Note
+from mdmem.formats import transcripts
+from mdmem.formats.notes import Note
 from mdmem.web import markup
-from mdmem.web.desk import AtDesk, Desk, MaybeText, Text
+from mdmem.web.desk import AtDesk, Desk, MaybeText, Talk, Text
 from mdmem.web.files import rendered
 from mdmem.web.streams import Stream
 
 router = APIRouter()
 
 _KEPT_PREVIEWS = 20
-
-
-@dataclass
-class Talk:
-    """A conversation that is open. A transcript does not say what each turn recalled, so `answers` does, by turn."""
-
-    conversation: Conversation
-    answers: dict[int, dict[str, Any]] = field(default_factory=dict)
-    turn: threading.Lock = field(default_factory=threading.Lock)
 
 
 class Attached(BaseModel):

@@ -5,27 +5,36 @@ import threading
 import time
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import is_dataclass
+from dataclasses import dataclass, field, is_dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import Body, Depends, Request, Response
 
+from mdmem.chat.conversation import Conversation
 from mdmem.errors import MdmemError, Notify
+from mdmem.formats.notes import Note
 from mdmem.memory import Memory
 from mdmem.recall.request import Hit
-from mdmem.store import secrets
-from mdmem.store.notes import Note
+from mdmem.text import secrets
 from mdmem.web import markup
 from mdmem.web.live import Live
 from mdmem.web.streams import HungUp, Stream
 
 if TYPE_CHECKING:
     from mdmem.consolidate.preview import Preview
-    from mdmem.web.chat import Talk
 
 # Where the core's notices go: into the answer to the request, or the stream of the work, that caused them.
 _listener: ContextVar[list[str] | Stream | None] = ContextVar("listener", default=None)
 _LAST_WORDS_SECONDS = 1.0
+
+
+@dataclass
+class Talk:
+    """A conversation that is open. A transcript does not say what each turn recalled, so `answers` does, by turn."""
+
+    conversation: Conversation
+    answers: dict[int, dict[str, Any]] = field(default_factory=dict)
+    turn: threading.Lock = field(default_factory=threading.Lock)
 
 
 class Desk:

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 
 from mdmem.chat.conversation import MAX_ATTACHMENT_BYTES
-from mdmem.curate.files import PAGE
-from mdmem.curate.files.opening import Opened
-from mdmem.store.notes import TYPES
+from mdmem.documents.files import PAGE
+from mdmem.documents.opening import Opened
+from mdmem.formats.notes import TYPES
 from mdmem.web import markup
 from mdmem.web.desk import AtDesk, MaybeText, Text
 

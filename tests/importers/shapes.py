@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 
-from mdmem.store import transcripts
+from mdmem.formats import transcripts
 from tests.helpers import write
 
 TIME = "2026-02-01T09:00:00.000Z"

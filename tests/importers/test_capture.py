@@ -7,7 +7,7 @@ import pytest
 
 from mdmem import MdmemError, Memory
 from mdmem.importers.capture import capture
-from mdmem.store import dates
+from mdmem.text import dates
 from tests.helpers import add, plan, write
 from tests.importers.shapes import (
     TIME,

@@ -270,7 +270,7 @@ def test_a_large_import_leaves_no_reading_for_the_next_command(bring, memory, mo
     monkeypatch.setattr("mdmem.importers.run._WORTH_INDEXING", 2)
     memory.index()
     bring([chatgpt("I drink oolong.", "Noted.")])
-    monkeypatch.setattr("mdmem.recall.passages.parse", lambda path, *_: pytest.fail(f"{path} was indexed late"))
+    monkeypatch.setattr("mdmem.index.passages.parse", lambda path, *_: pytest.fail(f"{path} was indexed late"))
     assert "oolong" in recalled(memory, "oolong", keyword=True)
 
 

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from mdmem import Memory, NotFound, Refused
-from mdmem.curate.files.saving import Conflict
+from mdmem.documents.saving import Conflict
 from tests.helpers import SESSION, assert_sound, converse, git, write
 
 KEY = "ghp_" + "a1B2" * 9
@@ -119,7 +119,7 @@ def test_a_secret_is_neither_shown_nor_saved_nor_lost(files, store):
 
 
 def test_a_file_that_is_shown_cut_short_cannot_be_saved(files, store, monkeypatch):
-    monkeypatch.setattr("mdmem.curate.files.saving.MOST_CHARACTERS", 5)
+    monkeypatch.setattr("mdmem.documents.saving.MOST_CHARACTERS", 5)
     write(store / "context/long.md", "one two three")
     opened = files.open("context/long.md")
     assert opened.text == "one t" and "first 5 characters" in opened.read_only
@@ -203,7 +203,7 @@ def test_changes_are_seen_even_if_another_command_indexed_them_first(files, memo
 
 
 def test_only_the_search_rests_on_the_watcher(files, memory, store, home, monkeypatch):
-    monkeypatch.setattr("mdmem.curate.files.watching._HOLDS_SECONDS", 600)
+    monkeypatch.setattr("mdmem.documents.watching._HOLDS_SECONDS", 600)
     write(store / "context/a.md", "walnut")
     assert files.search("walnut")  # with no watcher it is fresh
     settle(files)

@@ -8,7 +8,7 @@ from mdmem.cli.progress import open_memory
 from mdmem.errors import MdmemError
 
 if TYPE_CHECKING:
-    from mdmem.curate.briefing import Briefing
+    from mdmem.reports.briefing import Briefing
 
 
 def briefing(

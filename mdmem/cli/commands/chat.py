@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mdmem.cli import ask, output, piped, show
-from mdmem.cli.commands.consolidate import learn
+from mdmem.cli.learning import learn
 from mdmem.cli.options import ApiBase, Json, Model
 from mdmem.cli.progress import open_memory
 from mdmem.errors import UsageError

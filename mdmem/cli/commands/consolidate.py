@@ -1,16 +1,14 @@
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mdmem.cli import ask, output, piped, progress, show
+from mdmem.cli.learning import learn
 from mdmem.cli.options import ApiBase, DryRun, Everywhere, Json, Model
-from mdmem.errors import MdmemError, UsageError
-from mdmem.memory import Memory
+from mdmem.errors import UsageError
 
 if TYPE_CHECKING:
     from mdmem.consolidate.estimate import Estimate
-    from mdmem.consolidate.run import Consolidation
 
 
 def consolidate(
@@ -59,20 +57,6 @@ def consolidate(
         shower = output.json if as_json else lambda result: show.learned(result, dry_run)
         options = {"all": everywhere, "again": again, "dry_run": dry_run, "method": method, "plan": plan}
         return learn(memory, session, shower, review=ask.review if review else None, imported=imported, **options)
-
-
-def learn(memory: Memory, session: str | None, shower: "Callable[[Consolidation], None]", **options: Any) -> None:
-    """What was learned before a failure is shown too."""
-    try:
-        result = memory.consolidate(session, confirm=ask.confirm if output.interactive() else None, **options)
-    except MdmemError as error:
-        progress.stop()
-        if error.partial and cast("Consolidation", error.partial).sessions:
-            shower(cast("Consolidation", error.partial))
-        raise
-    finally:
-        progress.stop()
-    shower(result)
 
 
 def _go_ahead(estimate: "Estimate", dry_run: bool, as_json: bool) -> bool:

@@ -18,7 +18,7 @@ def digest(
 
     Example: mdmem digest retro.md
     """
-    from mdmem.curate.digest import MAX_BYTES
+    from mdmem.documents.digest import MAX_BYTES
 
     article = piped.file_or_stdin(file, MAX_BYTES)
     with open_memory(model=model, api_base=api_base) as memory:

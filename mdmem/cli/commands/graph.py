@@ -9,7 +9,7 @@ from mdmem.cli.progress import open_memory
 from mdmem.errors import UsageError
 
 if TYPE_CHECKING:
-    from mdmem.curate.graph import Graph
+    from mdmem.reports.graph import Graph
 
 
 def graph(

@@ -10,7 +10,7 @@ from mdmem.cli.progress import open_memory
 from mdmem.errors import UsageError
 
 if TYPE_CHECKING:
-    from mdmem.curate.kanban import Board, Card
+    from mdmem.kanban import Board, Card
 
 _FORMS = "Use `mdmem kanban`, or one of: add TEXT, move CARD LANE, done CARD."
 

@@ -9,7 +9,7 @@ from mdmem.cli.passages import TIERS
 from mdmem.cli.progress import open_memory
 
 if TYPE_CHECKING:
-    from mdmem.curate.ledger import Ledger, Tally
+    from mdmem.reports.ledger import Ledger, Tally
 
 _BAR = 24
 

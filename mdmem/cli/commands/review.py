@@ -12,7 +12,7 @@ from mdmem.errors import MdmemError, NotFound, Refused
 from mdmem.memory import Memory
 
 if TYPE_CHECKING:
-    from mdmem.curate.review import Held
+    from mdmem.notes.review import Held
     from mdmem.store.history import Commit
 
 _KEYS = {

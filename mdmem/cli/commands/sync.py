@@ -9,7 +9,7 @@ from mdmem.cli.progress import open_memory
 from mdmem.errors import MdmemError, UsageError
 
 if TYPE_CHECKING:
-    from mdmem.store.sync import Synced
+    from mdmem.sync.syncing import Synced
 
 
 def sync(

@@ -9,7 +9,7 @@ from mdmem.cli.progress import open_memory
 from mdmem.errors import UsageError
 
 if TYPE_CHECKING:
-    from mdmem.curate.tidy.findings import Finding
+    from mdmem.tidy.findings import Finding
 
 _MOST_OF_A_KIND = 10
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from mdmem import disk
 from mdmem.chat.conversation import MAX_ATTACHMENT_BYTES, Conversation
 from mdmem.cli import ask, passages, show
-from mdmem.cli.commands.consolidate import learn
+from mdmem.cli.learning import learn
 from mdmem.cli.output import note, say, style
 from mdmem.errors import NotFound, UsageError
 from mdmem.memory import Memory

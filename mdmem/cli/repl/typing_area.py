@@ -14,7 +14,7 @@ from prompt_toolkit.keys import Keys
 from mdmem import config, disk
 from mdmem.cli import output
 from mdmem.errors import Refused
-from mdmem.store import secrets
+from mdmem.text import secrets
 
 _LONG_PASTE = 500  # characters; one line this long was not typed either
 _MENU_LINES = 12  # taken only while the menu is open

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from mdmem.formats.transcripts import Attachment
 from mdmem.importers import trust
 from mdmem.importers.formats import lists
 from mdmem.importers.records import (
@@ -24,8 +25,7 @@ from mdmem.importers.records import (
     text_of,
     time_of,
 )
-from mdmem.store import dates
-from mdmem.store.transcripts import Attachment
+from mdmem.text import dates
 
 TOOL = "chatgpt"
 MAYBE_DELETED = "ChatGPT saved it once, and you may have deleted it there since"

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from mdmem.formats import documents
+from mdmem.formats.transcripts import Attachment
 from mdmem.importers import trust
 from mdmem.importers.formats import blocks, lists
 from mdmem.importers.records import (
@@ -22,8 +24,6 @@ from mdmem.importers.records import (
     text_of,
     time_of,
 )
-from mdmem.store import documents
-from mdmem.store.transcripts import Attachment
 
 TOOL = "claude"
 

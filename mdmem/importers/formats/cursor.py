@@ -17,7 +17,7 @@ from mdmem.importers.records import (
     object_of,
     time_of,
 )
-from mdmem.store import dates
+from mdmem.text import dates
 
 TOOL = "cursor"
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from mdmem.formats import notes
 from mdmem.importers.records import Fact, Skipped
-from mdmem.recall import text as words
-from mdmem.store import dates, notes
+from mdmem.text import dates, words
 
 TOOL = "pasted"
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from mdmem import disk, fields
+from mdmem import disk
 from mdmem.errors import Refused
+from mdmem.formats import documents, fields, notes
 from mdmem.importers.formats import lists
 from mdmem.importers.formats.claude_code import TOOL
 from mdmem.importers.records import Fact, Record, Skipped, object_of, time_of
-from mdmem.store import documents, notes
 
 _INDEX = "MEMORY.md"
 _STRAY = "it is not in a memory folder; if it is your own memory, import it by itself"

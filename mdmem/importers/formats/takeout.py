@@ -7,6 +7,7 @@ from html.parser import HTMLParser
 from itertools import chain, islice
 from typing import Any
 
+from mdmem.formats.transcripts import Attachment
 from mdmem.importers.records import (
     Conversation,
     Json,
@@ -19,8 +20,7 @@ from mdmem.importers.records import (
     text_of,
     time_of,
 )
-from mdmem.store import dates
-from mdmem.store.transcripts import Attachment
+from mdmem.text import dates
 
 TOOL = "gemini"
 PAUSE_SECONDS = 30 * 60  # a longer one starts a new conversation

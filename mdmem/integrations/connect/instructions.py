@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from markdown_it import MarkdownIt
 
+from mdmem.formats.sections import END, START
 from mdmem.integrations.connect import program
 from mdmem.integrations.connect.document import Unusable, newline_of
-from mdmem.store.sections import END, START
 
 _TEXT = """\
 ## Memory

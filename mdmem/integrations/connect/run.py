@@ -9,8 +9,9 @@ from mdmem.errors import MdmemError, Notify, UsageError
 from mdmem.integrations.connect import cautions, edits, entries, files, program, receipts, tools
 from mdmem.integrations.connect.edits import Edit
 from mdmem.memory import Memory
-from mdmem.store import outer, secrets
+from mdmem.store import outer
 from mdmem.store.workspace import Workspace
+from mdmem.text import secrets
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,25 @@
+"""Running a consolidation from the terminal: for `consolidate`, `chat` and the REPL."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, cast
+
+from mdmem.cli import ask, output, progress
+from mdmem.errors import MdmemError
+from mdmem.memory import Memory
+
+if TYPE_CHECKING:
+    from mdmem.consolidate.run import Consolidation
+
+
+def learn(memory: Memory, session: str | None, shower: "Callable[[Consolidation], None]", **options: Any) -> None:
+    """What was learned before a failure is shown too."""
+    try:
+        result = memory.consolidate(session, confirm=ask.confirm if output.interactive() else None, **options)
+    except MdmemError as error:
+        progress.stop()
+        if error.partial and cast("Consolidation", error.partial).sessions:
+            shower(cast("Consolidation", error.partial))
+        raise
+    finally:
+        progress.stop()
+    shower(result)

@@ -1,0 +1,1 @@
+"""Changing the files that are not notes: the handoff, digests, and any page in an editor."""

@@ -1,0 +1,75 @@
+"""The Markdown of both stores and all mounts, as a person browses it. A file is named by its citation."""
+
+from mdmem.documents import opening, places, saving
+from mdmem.documents.opening import Opened
+from mdmem.documents.places import Folder, Place
+from mdmem.documents.watching import Watcher
+from mdmem.formats.notes import Note
+from mdmem.recall import gate
+from mdmem.recall.pages import Pages
+from mdmem.recall.request import Hit, Request
+from mdmem.store.history import Commit
+from mdmem.store.workspace import Workspace
+from mdmem.text import terms
+
+PAGE = 100  # entries of a folder
+_SEARCH_TOKENS = 2000
+
+
+class Files:
+    """Made by `Memory.files`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._watcher = Watcher(workspace)
+        self._pages: Pages | None = None
+
+    def places(self) -> list[Place]:
+        return places.listed(self._workspace)
+
+    def folder(self, citation: str, start: int = 0, limit: int = PAGE) -> Folder:
+        """Of a place, such as "shared:", or of a folder in it, such as "shared:memory/". No file is read."""
+        return places.folder(self._workspace, citation, start, limit)
+
+    def open(self, citation: str, *, glance: bool = False) -> Opened:
+        """A note's id serves too. A `glance` reads this file alone, and has its links and state as last known."""
+
+        def pages() -> Pages:
+            self._pages = found = self._pages if glance and self._pages else Pages(self._workspace)
+            return found
+
+        return opening.opened(self._workspace, citation, pages)
+
+    def links(self, text: str) -> dict[str, str]:
+        """The citation that each wikilink of a text leads to, by its target as written."""
+        return dict(opening.wikilinks(text, Pages(self._workspace), None)) if "[[" in text else {}
+
+    def check_new(self, citation: str) -> None:
+        """Refuse a name that no new file can have, before anything is written under it."""
+        saving.check_new(self._workspace, citation)
+
+    def save(self, citation: str, text: str, version: str | None) -> list[Commit]:
+        """Commit `text` in place of the `version` that was opened, or with None as a new file."""
+        try:
+            return saving.save(self._workspace, citation, text, version)
+        finally:
+            self._watcher.distrust()
+
+    def search(self, query: str) -> tuple[Hit, ...]:
+        """While `changes` is being called, this rests on its last look and costs the same at any size."""
+        watched = self._watcher.is_current
+        request = Request(query, _SEARCH_TOKENS, gate=False, keyword=True, counted=False, watched=watched)
+        return _to_the_point(gate.recall(self._workspace, request).hits, query) if query.strip() else ()
+
+    def changes(self) -> bool:
+        """Whether a file or a setting has changed since the last call. Call it from one thread."""
+        return self._watcher.look()
+
+    def citation(self, note: Note) -> str:
+        return places.citation_of(self._workspace, note)
+
+
+def _to_the_point(hits: tuple[Hit, ...], query: str) -> tuple[Hit, ...]:
+    """Each file's best passage, and others with a word of the query. The rest only help a model, as context."""
+    wanted, best = set(terms(query)), {hit.citation: hit for hit in reversed(hits)}
+    return tuple(hit for hit in hits if best[hit.citation] is hit or not wanted.isdisjoint(terms(hit.text)))

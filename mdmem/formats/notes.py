@@ -1,0 +1,228 @@
+"""The note format: one fact per file."""
+
+import os
+import re
+import sys
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from mdmem.formats import documents, fields
+from mdmem.text import dates
+
+TYPES = ("preference", "decision", "project", "reference", "lesson")
+FOLDERS = ("memory/", "archive/", "inbox/")
+MAX_CHARACTERS = 4000
+
+_WORDS = ("type", "source", "confidence", "durability", "id")
+_TEXTS = ("author", "agent", "session", "quote", "retired")
+_LISTS = ("tags", "entities", "supersedes", "files", "overrides")
+_FLAGS = ("pinned", "locked")
+# The order in which a header is written.
+_HEADER = (
+    *("id", "type", "created", "source", "author", "agent", "confidence", "durability", "expires", "tags"),
+    *("entities", "files", "supersedes", "overrides", "pinned", "locked", "session", "turn", "quote"),
+    *("proposed", "retired"),
+)
+# A header that was never closed, lies under another, or has fences or colons that an editor has changed.
+_STRAY_HEADER = rf"(?i)\s*[-–—+]+\s*\n\s*(?:{'|'.join(_HEADER)}|title|date)\s*[:=：]"
+Values = dict[str, Any]
+_SHORTEST_ID = len("mem_") + 4
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What accepting a held note would do, and why it was held."""
+
+    op: str
+    targets: tuple[str, ...]
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Note:
+    """A fact. `state` is "live", "held" (in the inbox) or "dead"; `extra` has the fields that are not ours."""
+
+    id: str
+    text: str
+    scope: str
+    path: str = ""
+    state: str = "live"
+    type: str = "project"
+    created: str | None = None
+    source: str = "manual"
+    author: str | None = None
+    agent: str | None = None
+    confidence: str = "high"
+    durability: str = "durable"
+    expires: str | None = None
+    tags: tuple[str, ...] = ()
+    entities: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    supersedes: tuple[str, ...] = ()
+    overrides: tuple[str, ...] = ()
+    pinned: bool = False
+    locked: bool = False
+    session: str | None = None
+    turn: int | None = None
+    quote: str | None = None
+    proposed: Proposal | None = None
+    retired: str | None = None
+    extra: dict[str, Any] = field(default_factory=dict, hash=False)
+
+
+def new_id() -> str:
+    return f"mem_{os.urandom(5).hex()}"
+
+
+def full_id(spelling: str) -> str:
+    return "mem_" + spelling.strip().strip("[]" + fields.QUOTES).lower().removeprefix("mem_")
+
+
+def is_note(path: str) -> bool:
+    name = path.rpartition("/")[2]
+    return path.startswith(FOLDERS) and documents.is_markdown(name) and not documents.is_conflict_copy(name)
+
+
+def values(document: documents.Document, path: str) -> dict[str, Any]:
+    """A note's fields as plain values, which caches can hold. Whatever is missing is left out."""
+    header = document.fields
+    found: dict[str, Any] = {key: (fields.text_of(header.get(key)) or "").lower() for key in _WORDS}
+    found |= {key: fields.text_of(header.get(key)) for key in _TEXTS}
+    found |= {key: fields.list_of(header.get(key)) for key in _LISTS if key in header}
+    found |= {key: fields.flag_of(header.get(key)) for key in _FLAGS}
+    found |= {
+        key: tuple(map(full_id, " ".join(found[key]).split())) for key in ("supersedes", "overrides") if key in found
+    }
+    turn = fields.text_of(header.get("turn")) or ""
+    found |= {
+        "id": full_id(found["id"]) if found["id"] else _id_from(path),
+        "type": _type(found["type"], path),
+        "text": document.body.strip(),
+        "created": document.date(path),
+        "expires": (dates.parse(fields.text_of(header.get("expires"))) or "")[:10],
+        "tags": tags_of(found.get("tags")),
+        "turn": int(turn) if turn.isdecimal() and len(turn) < 10 else None,
+        "proposed": _proposal(header.get("proposed")),
+        "extra": {key: value for key, value in header.items() if key not in _HEADER},
+    }
+    return {key: value for key, value in found.items() if value or key == "text"}
+
+
+def problem(document: documents.Document) -> str | None:
+    """What keeps a note from being read as its writer meant it."""
+    for key in ("created", "date", "expires"):
+        written = fields.text_of(document.fields.get(key))
+        if written and not dates.parse(written):
+            return f"`{key}: {written[:40]}` is no date that reads one way; write it as YYYY-MM-DD"
+    for key in _FLAGS:
+        if not fields.is_flag(document.fields.get(key)):
+            return f"`{key}` must be true or false, and is read as false"
+    if not document.problem and re.match(_STRAY_HEADER, document.body[:200]):
+        return "its fields are read as text; write them as `key: value` between two lines of --- at the top"
+    if "\ufffd" in document.body:
+        return "some of its characters could not be read (\ufffd); correct them and save it as UTF-8"
+    return document.problem
+
+
+def tags_of(value: Any) -> tuple[str, ...]:
+    words = (tag for item in fields.list_of(value) for tag in re.split(r"\s+(?=#)", item))
+    return tuple(dict.fromkeys(filter(None, ("-".join(tag.lstrip("#").lower().split()) for tag in words))))
+
+
+def _type(written: str, path: str) -> str:
+    folder = path.split("/")[1].lower()
+    return next((name for name in (written, folder) if name.removesuffix("s") in TYPES), "project").removesuffix("s")
+
+
+def _id_from(path: str) -> str:
+    from hashlib import sha256
+
+    # Without the top folder, so that moving a bare file to archive/ by hand keeps its id.
+    name = unicodedata.normalize("NFC", path.partition("/")[2])
+    return f"mem_{sha256(name.encode('utf-8', 'replace')).hexdigest()[:10]}"
+
+
+def _proposal(value: Any) -> tuple[str, tuple[str, ...], str] | None:
+    if not isinstance(value, dict):
+        return None
+    targets = tuple(map(full_id, fields.list_of(value.get("targets"))))
+    return (fields.text_of(value.get("op")) or "add").lower(), targets, fields.text_of(value.get("reason")) or ""
+
+
+def render(note: Note) -> str:
+    header = {key: getattr(note, key) for key in _HEADER}
+    if note.proposed:
+        header["proposed"] = proposal_fields(note.proposed)
+    return documents.render(header | note.extra, note.text)
+
+
+def proposal_fields(proposal: Proposal) -> dict[str, Any]:
+    return {"op": proposal.op, "targets": list(proposal.targets), "reason": proposal.reason}
+
+
+def file_name(note: Note) -> str:
+    return f"{slug(note.text) or 'note'}-{slug(note.id.removeprefix('mem_'))[:6]}.md"
+
+
+def slug(text: str, length: int = 40) -> str:
+    """Lower case and free of accents, so that it names the same file on every file system."""
+    # Only Latin letters lose their marks: in other scripts those make another letter.
+    letters = re.sub(r"(?<=[a-z])[\u0300-\u036f]+|'", "", unicodedata.normalize("NFKD", text[:200]).lower())
+    spaced = "".join(c if unicodedata.category(c)[0] in "LNM" and c != "\ufe0f" else " " for c in letters)
+    encoding = sys.getfilesystemencoding()  # that of an old locale cannot spell every script
+    name = "-".join(unicodedata.normalize("NFC", spaced).encode(encoding, "ignore").decode(encoding).split())
+    return name if len(name) <= length else name[: length + 1].rpartition("-")[0] or name[:length]
+
+
+def has_several_facts(note: Note) -> bool:
+    """Hand-written files are often lists; retiring one for a single changed fact would lose the rest."""
+    return len(re.findall(r"(?m)^\s*(?:[-*+]|\d+[.)])\s+\S|(?:\A|\n\n)(?![#\s*+-])\S", note.text)) > 1
+
+
+def rivals(live: Iterable[tuple[str, Iterable[str]]]) -> dict[str, list[str]]:
+    """Notes that were replaced more than once, as when two machines do it, with their successors.
+
+    `live` has each live note's id and what it supersedes.
+    """
+    successors: dict[str, list[str]] = {}
+    for id, targets in live:
+        for target in targets:
+            successors.setdefault(target, []).append(id)
+    return {target: sorted(ids) for target, ids in successors.items() if len(set(ids)) > 1}
+
+
+class Liveness:
+    def __init__(self, notes: Iterable[tuple[str, Values]], as_of: str | None = None) -> None:
+        """`notes` are one store's, by path; only those that supersede another matter."""
+        self._as_of = as_of
+        self._day = as_of or dates.today()
+        self.superseded = {
+            target
+            for path, note in notes
+            if "supersedes" in note and not path.startswith("inbox/") and self._existed(note)
+            for target in note["supersedes"]
+            if target != note["id"] and len(target) >= _SHORTEST_ID
+        }
+        self._lengths = {len(target) for target in self.superseded}  # a person may write only an id's start
+
+    def _existed(self, note: Values) -> bool:
+        return not self._as_of or note.get("created", "")[:10] <= self._as_of
+
+    def state(self, path: str, note: Values) -> str:
+        if not path.startswith("memory/"):
+            if path.startswith("inbox/"):
+                return "held"
+            if path.startswith("archive/") and not self._retired_later(note):
+                return "dead"
+        for length in self._lengths:
+            if note["id"][:length] in self.superseded:
+                return "dead"
+        expired = "expires" in note and note["expires"] < self._day
+        return "dead" if expired or (self._as_of and not self._existed(note)) else "live"
+
+    def _retired_later(self, note: Values) -> bool:
+        """A note that still has its proposal went from the inbox to the archive, and was never believed."""
+        day = dates.find(note.get("retired", "")) if self._as_of and "proposed" not in note else None
+        return bool(day and day > self._day)

@@ -1,0 +1,167 @@
+"""The transcript format: a header, then a heading per turn."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from mdmem import disk
+from mdmem.formats import documents, fields
+from mdmem.text import dates, orders, secrets
+
+FOLDER = "transcripts"
+
+HEADING = r"## (\d{1,9}) (user|assistant) (\S+)[ \t]*"
+# What text could be mistaken for structure. One more backslash goes before it, and comes off on reading.
+_STRUCTURE = r"(?m)^(\\*(?:## \d+ (?:user|assistant)\b|`{3,}untrusted|<!-- given:))"
+# Above the first turn, where no turn's text can be: which messages of another tool have been copied.
+_COPIED = r"(?m)^<!-- copied:(.*)-->\n?"
+ORDER = "order"
+
+
+class Attachment(NamedTuple):
+    """Text that is not the speaker's own: piped, attached, pasted or fetched."""
+
+    name: str
+    text: str
+    line: int = 0
+
+
+class Turn(NamedTuple):
+    role: str
+    text: str
+    time: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    given: tuple[str, ...] = ()  # the notes that the assistant had in front of it
+    number: int = 0
+    line: int = 0  # where `text` starts in the file
+    tainted: bool = False  # an assistant turn that had seen untrusted text
+
+
+class Transcript(NamedTuple):
+    session: str
+    header: fields.Fields
+    turns: list[Turn]
+
+
+def new_session() -> str:
+    letters = "".join("abcdefghjkmnpqrstuvwxyz23456789"[byte % 31] for byte in os.urandom(4))
+    return f"{datetime.now():%Y-%m-%d-%H%M}-{letters}"
+
+
+def path_of(session: str) -> str:
+    return f"{FOLDER}/{session}.md"
+
+
+def parse(session: str, text: str) -> Transcript:
+    document = documents.salvage(text)
+    pieces = re.split(rf"(?m)^{HEADING}$", document.body)
+    line = document.first_line + pieces[0].count("\n")
+    turns, untrusted = [], False
+    for number, role, time, body in zip(*[iter(pieces[1:])] * 4, strict=True):
+        turn = _turn(role, body, line)
+        untrusted = untrusted or bool(turn.attachments)
+        turns.append(turn._replace(number=int(number), time=time, tainted=untrusted and role == "assistant"))
+        line += body.count("\n")
+    return Transcript(session, document.fields, turns)
+
+
+def _turn(role: str, body: str, line: int) -> Turn:
+    """Blocks are blanked, not cut, so that the words around them keep their line numbers."""
+    attachments: list[Attachment] = []
+
+    def take(match: re.Match[str]) -> str:
+        first = line + body.count("\n", 0, match.start()) + 1
+        attachments.append(Attachment(match[2].strip(), _unescape(match[3].removesuffix("\n")), first))
+        return "\n" * match[0].count("\n")
+
+    # A block that was never closed runs to the end of its turn.
+    own = re.sub(r"(?ms)^(`{3,})untrusted([^\n]*)\n?(.*?)(?:^\1[ \t]*$|\Z)", take, body)
+    given = re.search(r"(?m)^<!-- given:(.*)-->$", own)
+    own = own.replace(given[0], "", 1) if given else own
+    text = own.lstrip("\n")
+    ids = tuple(given[1].split()) if given else ()
+    return Turn(role, _unescape(text.rstrip()), "", tuple(attachments), ids, line=line + len(own) - len(text))
+
+
+def _escape(text: str) -> str:
+    clean = disk.unix_lines(secrets.redact(text)).replace("\0", "")
+    return re.sub(_STRUCTURE, r"\\\1", clean)
+
+
+def _unescape(text: str) -> str:
+    return re.sub(_STRUCTURE, lambda match: match[1].removeprefix("\\"), text) if "\\" in text else text
+
+
+def render_turn(turn: Turn, number: int) -> str:
+    heading = f"## {number} {turn.role} {turn.time or dates.now()}"
+    parts = [f"{heading}\n<!-- given: {' '.join(turn.given)} -->" if turn.given else heading]
+    parts += [_escape(turn.text).strip("\n")] if turn.text.strip() else []
+    for attachment in turn.attachments:
+        text = _escape(attachment.text).strip("\n")
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`{3,}", text))])
+        name = " ".join(secrets.redact(attachment.name).replace("`", "").split())[:200]
+        parts.append(f"{fence}untrusted {name}".rstrip() + f"\n{text}\n{fence}")
+    return "\n" + "\n\n".join(parts) + "\n"
+
+
+def last_turn(text: str) -> int:
+    end = len(text)
+    while (end := text.rfind("\n## ", 0, end)) >= 0:
+        if match := re.match(rf"(?m){HEADING}$", text[end + 1 : end + 100]):
+            return int(match[1])
+    return 0
+
+
+def extended(text: str, session: str, turns: Iterable[Turn], header: Mapping[str, Any]) -> str:
+    if not text:
+        safe = {key: secrets.redact(value) if isinstance(value, str) else value for key, value in header.items()}
+        text = documents.render({"session": session, "created": dates.now(), **safe}, "").rstrip() + "\n"
+    return "".join([text, *(render_turn(turn, number) for number, turn in enumerate(turns, last_turn(text) + 1))])
+
+
+def fork(session: str, text: str, kept: str) -> tuple[str, str] | None:
+    """The name and text of a new conversation with the turns from where `text` parts from `kept`, if it does."""
+    from hashlib import sha256
+
+    def said(turn: Turn) -> object:
+        return turn.role, turn.text, [attachment.text for attachment in turn.attachments]
+
+    whole, others = parse(session, text), list(map(said, parse(session, kept).turns))
+    at = next((at for at, turn in enumerate(whole.turns) if others[at : at + 1] != [said(turn)]), None)
+    if at is None:
+        return None
+    first, *rest = whole.turns[at:]
+    if any(turn.attachments for turn in whole.turns[:at]):  # the replies had seen them, so they stay untrusted
+        first = first._replace(attachments=(*first.attachments, Attachment(f"read in {session}", "")))
+    name = f"{session}-{sha256(text.encode('utf-8', 'replace')).hexdigest()[:4]}"
+    return name, extended("", name, [first, *rest], whole.header | {"session": name, "created": first.time})
+
+
+def copied(text: str) -> list[str] | None:
+    """The keys of the outside messages that were copied here, whatever has become of their turns since."""
+    found = re.search(_COPIED, text[: first_heading(text)])
+    return found[1].split() if found else None
+
+
+def with_copied(text: str, keys: Iterable[str]) -> str:
+    at = first_heading(text)
+    top = re.sub(_COPIED, "", text[:at]).rstrip("\n")
+    return f"{top}\n<!-- copied: {' '.join(keys)} -->\n\n{text[at:]}"
+
+
+def first_heading(text: str) -> int:
+    found = re.search(rf"(?m)^{HEADING}$", text)
+    return found.start() if found else len(text)
+
+
+def with_orders_marked(turns: list[Turn]) -> list[Turn]:
+    """The turns as if each order had been pasted. Its end cannot be told, so it takes the rest of its turn."""
+    found, seen = [], False
+    for turn in turns:
+        if not turn.tainted and (at := orders.start_of(turn.text)) is not None:
+            order = Attachment(ORDER, turn.text[at:], turn.line + turn.text.count("\n", 0, at))
+            turn, seen = turn._replace(text=turn.text[:at], attachments=(order, *turn.attachments)), True
+        found.append(turn._replace(tainted=True) if seen and turn.role == "assistant" else turn)
+    return found

@@ -1,0 +1,71 @@
+"""What the index holds. Plain tuples, so that they load fast."""
+
+import re
+import zlib
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+
+class Passage(NamedTuple):
+    first: int
+    last: int
+    text: str
+    terms: str  # joined by spaces, as are the next two
+    context: str  # the terms of its title, headings, tags and entities
+    label: str  # the terms of a leading "Name:"
+    heading: str = ""  # the nearest above it
+    turn: int = 0
+    role: str = ""
+    untrusted: bool = False
+
+
+class File(NamedTuple):
+    path: str  # within its source
+    kind: str  # note, transcript, summary, document, board or generated (one with a section of ours)
+    date: str
+    tags: tuple[str, ...]
+    links: tuple[str, ...]
+    note: dict[str, Any] | None
+    problem: str | None
+    names: tuple[str, ...] = ()  # the terms of each tag, entity and alias
+    given: dict[str, int] | None = None  # in a transcript: the first turn that had each note
+    copy_of: str = ""  # in a promoted page: the id of its note
+
+
+Block = list[Passage]
+
+
+def is_corrected(note: dict[str, Any]) -> bool:
+    """Whether a number that was quoted has since been edited into another."""
+    if not note.get("quote"):
+        return False
+    said, now = (set(re.findall(r"\d+", re.sub(r"\d{4}-\d\d-\d\d", "", note[key]))) for key in ("quote", "text"))
+    return bool(said - now and now - said)
+
+
+class Counts(NamedTuple):
+    """How much text there is, for BM25 and the ledger. They add up across sources."""
+
+    blocks: int = 0
+    passages: int = 0
+    terms: int = 0
+    characters: int = 0
+
+    @classmethod
+    def of(cls, block: Block) -> "Counts":
+        terms = sum([passage.terms.count(" ") + 1 for passage in block])
+        return cls(1, len(block), terms, sum([len(passage.text) for passage in block]))
+
+    @classmethod
+    def total(cls, parts: "Iterable[Counts]") -> "Counts":
+        return cls(*map(sum, zip(cls(), *parts, strict=True)))
+
+
+def digest_of(content: str | bytes) -> int:
+    """Tells changed content from unchanged; hashlib would add to every start-up."""
+    data = content if isinstance(content, bytes) else content.encode("utf-8", "replace")
+    return zlib.crc32(data) << 31 ^ zlib.adler32(data)
+
+
+def block_digest(block: Block) -> int:
+    return digest_of("\0".join([passage.heading + passage.text for passage in block]))

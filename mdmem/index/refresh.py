@@ -1,0 +1,114 @@
+"""Bringing an index up to its files: one `stat` of each, and a read of those that changed."""
+
+import marshal
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mdmem import disk
+from mdmem.errors import Refused
+from mdmem.index.database import Damaged, Index
+from mdmem.index.records import Block, File, digest_of
+from mdmem.index.sources import Source
+from mdmem.store.workspace import Workspace
+
+Listing = dict[str, disk.Signature | None]
+
+_WORTH_PROGRESS = 500
+
+
+class Folder(NamedTuple):
+    """One that differs from what the index knows."""
+
+    path: str
+    files: dict[str, disk.Signature]
+    seen_at: int | None  # None: it is gone
+
+
+def _packed(listing: Listing | dict[str, disk.Signature]) -> bytes:
+    # Version 2 has no back-references, so equal listings give equal bytes and need no unpacking.
+    return marshal.dumps(listing, 2)
+
+
+def _unpacked(packed: bytes | None) -> Listing:
+    try:
+        return dict(marshal.loads(packed)) if packed else {}
+    except (ValueError, EOFError, TypeError) as error:
+        raise Damaged("a record is unreadable") from error
+
+
+def changed_folders(workspace: Workspace, source: Source, index: Index | None) -> list[Folder]:
+    def unreadable(folder: str, error: OSError) -> None:
+        workspace.warn(f"Skipped {source.absolute(folder)}: {disk.cause(error)}.")
+
+    now, changed, seen = time.time_ns(), [], set()
+    for path, files in source.folders(unreadable):
+        seen.add(path)
+        if not index or index.listing(path) != _packed(files):
+            changed.append(Folder(path, files, now))
+    gone = index.folders() - seen if index else set()
+    return changed + [Folder(path, {}, None) for path in gone]
+
+
+def changed_files(source: Source, index: Index | None, folder: Folder) -> tuple[list[str], list[str]]:
+    """The paths to read again, and those that are gone."""
+    known = _unpacked(index.listing(folder.path) if index else None)
+    fresh = [folder.path + name for name, signature in folder.files.items() if known.get(name) != signature]
+    return [path for path in fresh if source.has(path)], [folder.path + name for name in known.keys() - folder.files]
+
+
+def update(workspace: Workspace, source: Source, index: Index, folders: list[Folder]) -> None:
+    with index.writing():
+        # Compared again under the lock: another process may have done the work meanwhile.
+        work = [(folder, *changed_files(source, index, folder)) for folder in folders]
+        total, done = sum(len(fresh) for _, fresh, _ in work), 0
+        for folder, fresh, gone in work:
+            for path in gone:
+                index.drop(path)
+            for path in fresh:
+                _index_file(source, index, path)
+                done += 1
+                if total >= _WORTH_PROGRESS and (done % 200 == 0 or done == total):
+                    workspace.progress(f"Indexing {source.root.name}", done, total)
+            index.set_listing(folder.path, _listing(folder))
+
+
+def _listing(folder: Folder) -> bytes | None:
+    now = folder.seen_at
+    if now is None:
+        return None
+    return _packed({name: one if disk.settled(one, now) else None for name, one in folder.files.items()})
+
+
+def _index_file(source: Source, index: Index, path: str) -> None:
+    data = _read(source, path)
+    checksum = digest_of(data) if isinstance(data, bytes) else -1
+    before = index.checksum(path)
+    if before != checksum or checksum < 0:
+        if before is not None:
+            index.drop(path)
+        index.add(*_parse(source, path, data), checksum)
+
+
+def _read(source: Source, path: str) -> bytes | Exception:
+    try:
+        return disk.read_bytes(source.absolute(path))
+    except FileNotFoundError:
+        return b""
+    except (OSError, Refused) as error:
+        return error
+
+
+def _parse(source: Source, path: str, data: bytes | Exception) -> tuple[File, list[Block]]:
+    from mdmem.index import passages
+
+    try:
+        if isinstance(data, Exception):
+            raise data
+        return passages.parse(path, source.kind(path), disk.decode(data))
+    except (OSError, Refused) as error:
+        return File(path, "document", "", (), (), None, disk.cause(error)), []
+
+
+def read_files(source: Source, paths: list[str]) -> Iterator[tuple[File, list[Block]]]:
+    return (_parse(source, path, _read(source, path)) for path in paths)

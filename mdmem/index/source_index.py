@@ -1,0 +1,188 @@
+"""One source as it is right now: its stored index, and in memory whatever that could not take."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cached_property
+from itertools import chain
+from typing import TypeVar
+
+from mdmem.index import database as stored
+from mdmem.index import refresh
+from mdmem.index.database import Damaged, Index, Unavailable
+from mdmem.index.records import Block, Counts, File
+from mdmem.index.sources import Source
+from mdmem.store.workspace import Workspace
+from mdmem.text import wikilinks
+
+T = TypeVar("T")
+Found = Iterator[tuple[File, Block]]
+
+
+class Shelf:
+    def __init__(self, workspace: Workspace, source: Source, use_index: bool = True, watched: bool = False) -> None:
+        self.source = source
+        self._index: Index | None = None
+        self._stale: set[str] = set()
+        self._loose: list[tuple[File, list[Block]]] = []
+        try:
+            self._freshen(workspace, use_index, watched)
+        except BaseException:
+            self.close()
+            raise
+
+    def _freshen(self, workspace: Workspace, use_index: bool, watched: bool) -> None:
+        source = self.source
+        try:
+            with stored.translated():
+                self._index = Index(source.cache) if use_index else None
+        except Unavailable as error:
+            self._say_slow(workspace, error)
+        if watched and self._index and self._index.listing("") is not None:  # else it has been deleted since
+            return None
+        folders = refresh.changed_folders(workspace, source, self._index)
+        if self._index and folders:
+            try:
+                with stored.translated():
+                    return refresh.update(workspace, source, self._index, folders)
+            except Unavailable as error:
+                self._say_slow(workspace, error)
+        for folder in folders:
+            fresh, gone = refresh.changed_files(source, self._index, folder)
+            self._stale.update(fresh, gone)
+            self._loose += refresh.read_files(source, fresh)
+        return None
+
+    def _say_slow(self, workspace: Workspace, error: Unavailable) -> None:
+        if "locked" not in str(error):  # another mdmem is updating it, and the answer is the same
+            workspace.warn(f"The index in {self.source.cache} cannot be written ({error}), so files are read directly.")
+
+    def close(self) -> None:
+        if self._index:
+            self._index.close()
+
+    @cached_property
+    def _loose_blocks(self) -> list[tuple[File, Block]]:
+        return [(file, block) for file, blocks in self._loose for block in blocks]
+
+    def _current(self, found: Callable[[Index], Found]) -> Found:
+        return (row for row in found(self._index) if row[0].path not in self._stale) if self._index else iter(())
+
+    def _both(self, found: Callable[[Index], Found], test: Callable[[File], bool]) -> Found:
+        return chain((row for row in self._loose_blocks if test(row[0])), self._current(found))
+
+    def _files(self, found: Callable[[Index], list[File]], test: Callable[[File], bool]) -> list[File]:
+        kept = [file for file in found(self._index) if file.path not in self._stale] if self._index else []
+        return kept + [file for file, _ in self._loose if test(file)]
+
+    def counts(self) -> Counts:
+        kept = self._index.counts() if self._index else Counts()
+        return Counts.total([kept, *(Counts.of(block) for _, block in self._loose_blocks)])
+
+    def frequency(self, term: str) -> tuple[int, int]:
+        blocks, passages = self._index.frequency(term) if self._index else (0, 0)
+        for _, block in self._loose_blocks:
+            having = sum(term in passage.terms and term in passage.terms.split() for passage in block)
+            blocks += bool(having) or any(term in passage.context.split() for passage in block)
+            passages += having
+        return blocks, passages
+
+    def vocabulary(self, start: str) -> dict[str, int]:
+        found = self._index.vocabulary(start) if self._index else {}
+        for _, block in self._loose_blocks:
+            for terms in [*(passage.terms for passage in block), *{passage.context for passage in block}]:
+                for term in set(terms.split()) if start in terms else ():
+                    if term.startswith(start):
+                        found[term] = found.get(term, 0) + 1
+        return found
+
+    @property
+    def is_stored(self) -> bool:
+        return bool(self._index) and not self._stale
+
+    def file_count(self) -> int:
+        return self._index.file_count() if self._index and not self._stale else len(self.files())
+
+    def digests(self) -> set[int]:
+        return self._index.digests() if self._index else set()
+
+    def with_digests(self, digests: list[int]) -> Found:
+        return self._current(lambda index: index.with_digests(digests))
+
+    def matching(self, terms: list[str]) -> list[Found]:
+        """Best first within each list; their scores cannot be compared until `ranking` has seen them."""
+        lists = [self._current(lambda index: index.matching(terms))]
+        if self._loose_blocks:
+            from mdmem.index.bm25 import best_first
+
+            words = [" ".join(f"{one.terms} {one.context}" for one in block).split() for _, block in self._loose_blocks]
+            lists.append(self._loose_blocks[at] for at in best_first(words, terms))
+        return lists
+
+    def dated(self, first: str, last: str) -> Found:
+        return self._both(lambda index: index.dated(first, last), lambda file: first <= file.date <= last)
+
+    def named(self, name: str) -> Found:
+        return self._both(lambda index: index.named(name), lambda file: wikilinks.name_of(file.path) == name)
+
+    def everything(self) -> Found:
+        return self._both(Index.everything, lambda _: True)
+
+    def files(self) -> list[File]:
+        return self._files(Index.files, lambda _: True)
+
+    @cached_property
+    def remarkable(self) -> list[File]:
+        return self._files(Index.remarkable, stored.is_remarkable)
+
+    def notes(self, start_of_id: str) -> list[File]:
+        def test(file: File) -> bool:
+            return bool(file.note and file.note["id"].startswith(start_of_id))
+
+        return self._files(lambda index: index.notes(start_of_id), test)
+
+
+@contextmanager
+def _opened(
+    workspace: Workspace, sources: list[Source], use_index: bool, watched: bool = False
+) -> Iterator[list[Shelf]]:
+    with stored.translated(), ExitStack() as stack:
+        shelves = []
+        for source in sources:
+            shelves.append(Shelf(workspace, source, use_index, watched))
+            stack.callback(shelves[-1].close)
+            for file in shelves[-1].remarkable:
+                if file.problem:
+                    workspace.warn(f"{source.absolute(file.path)}: {file.problem}.")
+        yield shelves
+
+
+def consult(workspace: Workspace, sources: list[Source], ask: Callable[[list[Shelf]], T], watched: bool = False) -> T:
+    """Run `ask` on fresh shelves. Damage can show at any moment, so the whole question is asked again."""
+    workspace.ready()
+    for _ in range(2):
+        try:
+            with _opened(workspace, sources, use_index=True, watched=watched) as shelves:
+                return ask(shelves)
+        except Damaged as error:
+            workspace.warn(f"Rebuilding the search index: {error}.")
+            discard(sources)
+        except Unavailable as error:
+            workspace.warn(f"The search index cannot be read ({error}), so files are read directly.")
+            break
+    with _opened(workspace, sources, use_index=False) as shelves:
+        return ask(shelves)
+
+
+def is_intact(source: Source) -> bool:
+    try:
+        with stored.translated(), closing(Index(source.cache)) as index:
+            index.check()
+    except (Damaged, Unavailable) as error:
+        return isinstance(error, Unavailable)
+    return True
+
+
+def discard(sources: list[Source]) -> None:
+    for source in sources:
+        with suppress(OSError):  # then the next attempt fails too, and the files are read directly
+            stored.remove(source.cache)

@@ -1,0 +1,1 @@
+"""Changing notes: remembering, editing, reviewing, promoting and purging."""

@@ -1,0 +1,71 @@
+"""An agent's own lines: only it adds to them, and only it or a person retires them."""
+
+from mdmem import disk
+from mdmem.checks import admit
+from mdmem.checks.admit import Remembered
+from mdmem.checks.plan import Op
+from mdmem.checks.verdicts import Judge
+from mdmem.errors import NotFound, Refused, UsageError
+from mdmem.formats import notes
+from mdmem.store import agents, create
+from mdmem.store.agents import Line
+from mdmem.store.history import Commit
+from mdmem.store.workspace import Workspace
+from mdmem.store.write import writing
+from mdmem.text import one_line
+
+
+def remember(workspace: Workspace, op: Op, speaker: str) -> Remembered:
+    """It meets the same checks as a note, and what they hold waits in the inbox as one."""
+    if not workspace.agent:
+        raise UsageError("--own is for an agent's own file. Name the agent with --agent or MDMEM_AGENT.")
+    if op.overrides or op.pinned or op.expires or op.tags:
+        raise UsageError("An agent's own line is only words: it has no tags, pin, expiry or overrides.")
+    old = _retirable(workspace, op.targets[0]) if op.targets else None
+    plain = Op("add", one_line(op.text), type=op.type or "lesson", scope=old.store.scope if old else op.scope)
+    create.ensure_project(workspace)
+    (verdict,) = Judge(workspace, []).all([plain], speaker)
+    if verdict.status == "rejected" or not plain.text:
+        raise Refused(f"Nothing was changed: {verdict.reason if plain.text else 'there is no text'}.")
+    if verdict.status == "held":
+        return admit.remember(workspace, plain, speaker)
+    return _add(workspace, agents.line_of(workspace.store(plain.scope), workspace.agent, plain.text), old)
+
+
+def _add(workspace: Workspace, line: Line, old: Line | None) -> Remembered:
+    path = agents.path_of(line.agent)
+    with writing(workspace, "remember", [line.store]) as change:
+        draft = change.drafts[0]
+        known = any(
+            one.id == line.id for one in agents.lines_in(line.store, line.agent, disk.decode(draft.read(path) or b""))
+        )
+        if old and old.id != line.id:
+            draft.rewrite(path, lambda content: agents.without_line(content, old))
+        if not known:
+            draft.rewrite(path, lambda content: agents.with_line(content, line))
+        change.summary = f"Keep for {line.agent}: {line.text}" + (f"\n- instead of: {old.text}" if old else "")
+    status, reason = ("duplicate", "it is known already") if known else ("added", "the agent's own line")
+    return Remembered(line.id, str(line.store.root / path), status, (), line.store.scope, reason)
+
+
+def forget(workspace: Workspace, id: str) -> list[Commit]:
+    line = _retirable(workspace, id)
+    with writing(workspace, "forget", [line.store]) as change:
+        change.drafts[0].rewrite(agents.path_of(line.agent), lambda content: agents.without_line(content, line))
+        change.summary = f"Forget, of {line.agent}'s own: {line.text}"
+    return change.commits
+
+
+def find(workspace: Workspace, id: str) -> Line | None:
+    wanted = notes.full_id(id)
+    found = {one.id: one for store in workspace.stores for one in agents.all_lines(store) if one.id.startswith(wanted)}
+    return next(iter(found.values())) if len(found) == 1 and wanted != "mem_" else None
+
+
+def _retirable(workspace: Workspace, id: str) -> Line:
+    line = find(workspace, id)
+    if not line:
+        raise NotFound(f"No line of an agent's own has the id {id}. To replace a note, leave out --own.")
+    if workspace.agent not in (None, line.agent):
+        raise Refused(f"Nothing was changed: {line.id} is {line.agent}'s own line. Only it, or a person, retires that.")
+    return line

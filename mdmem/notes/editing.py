@@ -1,0 +1,148 @@
+"""What a person does with single notes: list, show and edit them."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from mdmem import disk
+from mdmem.checks import admit
+from mdmem.checks.admit import Remembered
+from mdmem.checks.edits import check_edit
+from mdmem.checks.plan import Op
+from mdmem.errors import Refused, UsageError
+from mdmem.formats import documents, notes
+from mdmem.formats.notes import Note
+from mdmem.notes import agent_lines as own_lines
+from mdmem.recall.pages import Pages
+from mdmem.recall.startup import in_force
+from mdmem.store import create, history
+from mdmem.store.history import Commit
+from mdmem.store.workspace import Workspace, find_note
+from mdmem.store.write import writing
+from mdmem.text import dates, one_line
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shown(Note):
+    """A note, and why it is believed. `commit` first recorded it, and is None for a file not yet committed."""
+
+    commit: str | None
+    replaces: tuple[Note, ...]
+    replaced_by: tuple[Note, ...]
+    backlinks: tuple[str, ...]  # the citation of each page that links to it
+
+
+def checked_type(type: str | None) -> str:
+    if type and type.lower() not in notes.TYPES:
+        raise UsageError(f"`{type}` is not a type. Use one of: {', '.join(notes.TYPES)}.")
+    return (type or "").lower()
+
+
+def listed(
+    workspace: Workspace, type: str | None, tags: Iterable[str], scope: str | None, archived: bool
+) -> list[Note]:
+    """Newest first."""
+    type, wanted, known = checked_type(type), set(notes.tags_of(list(tags))), workspace.notes()
+    if scope:
+        workspace.store(scope)
+    found = [note for note in known if note.state == "dead"] if archived else in_force(known)
+    found = [
+        note for note in found if type in ("", note.type) and scope in (None, note.scope) and wanted <= set(note.tags)
+    ]
+    return sorted(found, key=lambda note: (dates.moment_of(note.created), note.id), reverse=True)
+
+
+def show(workspace: Workspace, id: str) -> Shown:
+    known = workspace.notes()
+    note = find_note(known, id)
+    commits = history.log(workspace, note, None, patch=False)
+    targets = note.supersedes + note.overrides + (note.proposed.targets if note.proposed else ())
+    return Shown(
+        **vars(note),
+        commit=commits[-1].commit if commits else None,
+        replaces=tuple(other for other in known if other.id.startswith(targets) and other is not note),
+        replaced_by=tuple(other for other in known if note.id.startswith(other.supersedes) and other is not note),
+        backlinks=tuple(page.citation for page in Pages(workspace).linking_to(note.path)),
+    )
+
+
+def speaker_of(workspace: Workspace) -> str:
+    return "agent" if workspace.agent else "person"
+
+
+def remember(
+    workspace: Workspace,
+    words: str,
+    type: str | None,
+    scope: str,
+    tags: tuple[str, ...],
+    supersedes: str | None,
+    overrides: str | None,
+    expires: str | None,
+    pin: bool,
+    untrusted: bool,
+    own: bool,
+) -> Remembered:
+    workspace.store(scope)
+    if (last_day := dates.parse(expires)) and last_day[:10] < dates.today():
+        raise Refused(f"Nothing was changed: {last_day[:10]} has passed. Give the last day on which it holds.")
+    op = Op(
+        op="supersede" if supersedes else "add",
+        text=disk.unix_lines(words).replace("\0", "").encode("utf-8", "replace").decode().strip(),
+        type=checked_type(type) or ("preference" if scope == "shared" and not supersedes else ""),
+        scope=scope,
+        targets=(supersedes,) if supersedes else (),
+        overrides=(overrides,) if overrides else (),
+        tags=tags,
+        expires=expires or "",
+        pinned=pin,
+    )
+    speaker = "untrusted" if untrusted else speaker_of(workspace)
+    if own or (supersedes and _is_a_line(workspace, supersedes)):
+        return own_lines.remember(workspace, op, speaker)
+    if scope == "project" and op.text and not supersedes:
+        create.ensure_project(workspace)
+    return admit.remember(workspace, op, speaker)
+
+
+def _is_a_line(workspace: Workspace, id: str) -> bool:
+    """Of an agent's own file, and not a note."""
+    return bool(own_lines.find(workspace, id)) and not any(
+        one.id.startswith(notes.full_id(id)) for one in workspace.notes()
+    )
+
+
+def forget(workspace: Workspace, id: str) -> list[Commit]:
+    if _is_a_line(workspace, id):
+        return own_lines.forget(workspace, id)
+    note = find_note(workspace.notes(), id)
+    if note.state != "live":
+        fix = "`mdmem review --reject` drops it" if note.state == "held" else "nothing was changed"
+        raise Refused(f"{note.id} is {'held for review' if note.state == 'held' else 'retired already'}; {fix}.")
+    verdict, change = admit.write_one(workspace, Op("forget", targets=(note.id,)), speaker_of(workspace))
+    if verdict.status != "applied":
+        workspace.notify(f"Held for review, and not forgotten yet: {verdict.reason}.")
+    return change.commits
+
+
+def with_text(content: str, words: str) -> str:
+    """A note's file with another body, under the header that it has."""
+    return f"{content.removesuffix(documents.salvage(content).body)}{words.strip()}\n"
+
+
+def edit(workspace: Workspace, id: str, editor: Callable[[str], str]) -> list[Commit]:
+    """In place, like a hand edit. No lock is held while the person types."""
+    if workspace.agent:
+        raise Refused("Only a person edits a note in place. Use `remember --supersedes ID`.")
+    note = find_note(workspace.notes(), id)
+    store = workspace.store(note.scope)
+    path = store.relative(note.path)
+    before = store.read_bytes(path) or b""
+    after = editor(disk.decode(before))
+    check_edit(after, disk.decode(before))
+    with writing(workspace, "edit", [store]) as change:
+        if store.read_bytes(path) != before:
+            raise Refused(f"{os.path.basename(path)} changed while you were editing it. Edit it again.")
+        change.draft(note.scope).put(path, disk.encode_like(before, after), replacing_secret=True)
+        change.summary = f"Edit: {one_line(documents.salvage(after).body, 200)}"
+    return change.commits

@@ -1,0 +1,150 @@
+"""Every file that may be read now, across stores and mounts, and where each wikilink leads."""
+
+import os
+import re
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from mdmem.errors import UsageError
+from mdmem.formats import notes
+from mdmem.formats.notes import Liveness
+from mdmem.index import source_index, sources
+from mdmem.index.records import File
+from mdmem.index.source_index import Shelf
+from mdmem.index.sources import Source
+from mdmem.recall.request import Request
+from mdmem.recall.visibility import Visibility
+from mdmem.store.workspace import Workspace
+from mdmem.text import one_line, wikilinks
+
+
+class Page(NamedTuple):
+    source: Source
+    file: File
+    live: bool  # false for a note that is dead, held or overridden
+    overridden: bool = False
+
+    @property
+    def citation(self) -> str:
+        return self.source.prefix + self.file.path
+
+    @property
+    def path(self) -> str:
+        return self.source.absolute(self.file.path)
+
+    @property
+    def name(self) -> str:
+        """What a wikilink to it says."""
+        return self.file.path.rpartition("/")[2].rpartition(".")[0]
+
+    @property
+    def id(self) -> str | None:
+        return str(self.file.note["id"]) if self.file.note else None
+
+    @property
+    def label(self) -> str:
+        return one_line((self.file.note or {}).get("text") or self.name, 100)
+
+    @property
+    def entities(self) -> tuple[str, ...]:
+        return tuple(filter(None, (name.strip("[] ") for name in (self.file.note or {}).get("entities", ()))))
+
+    @property
+    def state(self) -> str:
+        if self.live or self.overridden:
+            return "live" if self.live else "overridden"
+        return "held" if self.file.path.startswith("inbox/") else "dead"
+
+    @property
+    def was_believed(self) -> bool:
+        """False for a note that is held, or that went from the inbox to the archive."""
+        return self.live or (self.state != "held" and "proposed" not in (self.file.note or {}))
+
+    def spelled(self, link: str) -> str:
+        """One of its links as it is written: the index keeps them in lower case."""
+        written = re.search(rf"(?i)\[\[(?:[^\[\]\n]*/)?\s*({re.escape(link)})", self.source.read(self.file.path))
+        return written[1] if written else link
+
+
+class Pages:
+    def __init__(self, workspace: Workspace) -> None:
+        self.all = source_index.consult(workspace, sources.of(workspace), lambda shelves: list(_pages(shelves)))
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Page]]:
+        found: dict[str, list[Page]] = {}
+        for page in self.all:
+            for name in filter(None, {wikilinks.name_of(page.file.path), page.id, (page.id or "")[:10]}):
+                found.setdefault(name, []).append(page)
+        return found
+
+    @cached_property
+    def _by_id(self) -> list[tuple[str, int]]:
+        return sorted((page.id, at) for at, page in enumerate(self.all) if page.id)
+
+    def with_id(self, start: str) -> list[Page]:
+        first, end = (bisect_left(self._by_id, (id, 0)) for id in (start, f"{start}\uffff"))
+        return [self.all[at] for _, at in self._by_id[first:end]] if start != "mem_" else []
+
+    def find(self, spelling: str, start: Path) -> Page | None:
+        """By a citation, a path from `start`, what a wikilink says, or any unique start of a note's id."""
+        wanted = re.sub(r":[\d,-]+$", "", spelling.strip())
+        path = os.path.realpath(os.path.join(start, os.path.expanduser(wanted.replace("\0", ""))))
+        name = folded(re.split(r"[|#]", wanted.strip("[]"))[0].removeprefix("./").removesuffix(".md"))
+        found = (
+            [page for page in self.all if wanted in (page.citation, page.id)]
+            or [page for page in self.all if page.path == path]
+            or [page for page in self._by_name.get(name.rpartition("/")[2], ()) if _ends_in(page, name)]
+            or [page for page in self.all if folded(page.citation.rpartition(".")[0]) == name]
+            or self.with_id(notes.full_id(wanted))
+        )
+        spellings = sorted({page.id or page.citation for page in found if page.file.kind != "transcript"})
+        if len(spellings) > 1:
+            raise UsageError(f"{spelling} could be {' or '.join(spellings[:4])}. Give one of those.")
+        return min(found, key=lambda page: (not page.live, page.file.kind == "transcript"), default=None)
+
+    def target(self, link: str, origin: Page | None = None) -> Page | None:
+        """`link` is one of `File.links`. A live page comes first, then one from the same place."""
+        found = self._by_name.get(link, ())
+        return min(
+            found, key=lambda page: (not page.live, not origin or page.source is not origin.source), default=None
+        )
+
+    def links_of(self, page: Page) -> list[Page]:
+        """A conversation's links are passed over: they may lie in text that is hidden."""
+        targets = (self.target(link, page) for link in page.file.links if page.file.kind != "transcript")
+        return [one for one in targets if one and one is not page]
+
+    def linking_to(self, path: str) -> list[Page]:
+        return [page for page in self.all if page.live and any(one.path == path for one in self.links_of(page))]
+
+
+def folded(name: str) -> str:
+    """As the index spells the name of a page."""
+    return unicodedata.normalize("NFKC", name).casefold().strip()
+
+
+def _ends_in(page: Page, name: str) -> bool:
+    return folded(f"/{page.file.path}".rpartition(".")[0]).endswith(f"/{name}")
+
+
+def is_attachment(link: str) -> bool:
+    """Such as `[[photo.png]]`: only Markdown is indexed, so nothing is known of it."""
+    return bool(
+        re.search(
+            r"\.(png|jpe?g|gif|svg|webp|avif|bmp|pdf|mp[34]|m4a|wav|ogg|webm|mov|canvas|base|excalidraw|csv)$", link
+        )
+    )
+
+
+def _pages(shelves: list[Shelf]) -> Iterator[Page]:
+    visible = Visibility(shelves, Request("", 1))
+    for one in shelves:
+        liveness = Liveness([(file.path, file.note) for file in one.remarkable if file.note])
+        for file in one.files():
+            live = visible.admits(one, file)
+            yield Page(one.source, file, live, not live and liveness.state(file.path, file.note or {}) == "live")

@@ -1,0 +1,1 @@
+"""Describing a memory without changing it."""

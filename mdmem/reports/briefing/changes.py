@@ -1,0 +1,98 @@
+"""What changed in the period: notes, conversations and mounted pages."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from mdmem.formats import summaries
+from mdmem.formats.notes import Note
+from mdmem.recall.pages import Page
+from mdmem.reports.briefing.material import Item, Material, excerpt, item, modified, words_of
+from mdmem.text import dates, orders
+
+_NO_NEWS = ("promoted to", "a duplicate of", "undone", "rejected")  # the fact lives on, or was never wanted
+
+
+def new_notes(material: Material) -> list[Note]:
+    """Newest first."""
+    store_of, period = material.workspace.store, material.period
+    found = [note for note in material.live if period.brought(store_of(note.scope), note.path, note.created)]
+    return sorted(found, key=lambda note: (dates.moment_of(note.created), note.id), reverse=True)
+
+
+def added(new: list[Note]) -> list[Item]:
+    """What a person said comes before what was inferred or imported, should there be too many."""
+    plain = [note for note in new if not note.supersedes and not note.overrides]
+    plain.sort(key=lambda note: note.source not in ("user_message", "manual"))
+    return [item(words_of(note), "", note, date=note.created) for note in plain]
+
+
+def replaced(material: Material, new: list[Note]) -> Iterator[Item]:
+    """The old words are not repeated, so that no reader can take them as current."""
+    for note in new:
+        if targets := note.supersedes or note.overrides:
+            verb = "Replaces" if note.supersedes else "Here it overrides"
+            yield item(words_of(note), f"{verb} {', '.join(targets)}.", note, date=note.created)
+    for note in material.live:
+        if material.period.altered(material.workspace.store(note.scope), note.path):
+            gone = [one.id for one in material.notes if one.id in note.supersedes and _ending(material, one)[1]]
+            yield item(words_of(note), f"Replaces {', '.join(gone)}." if gone else "Edited in place.", note)
+
+
+def retired(material: Material) -> list[Item]:
+    """Those that nothing replaces."""
+    followed = {id for note in material.known if note.state != "held" for id in note.supersedes}
+    lengths, found = {len(id) for id in followed}, []
+    for note in material.notes:
+        if note.state == "dead" and not note.proposed and not any(note.id[:size] in followed for size in lengths):
+            day, why = _ending(material, note)
+            if why and not why.startswith(_NO_NEWS):
+                found.append(item(f"No longer holds ({why}): {words_of(note)}", "", note, date=day))
+    return sorted(found, key=lambda one: (one.date or "", one.citations), reverse=True)
+
+
+def _ending(material: Material, note: Note) -> tuple[str | None, str]:
+    """When and why it died, if that was in the period."""
+    day = dates.find(note.retired or "")
+    why = (note.retired or "").removeprefix(day or "").strip() or "archived"
+    if note.expires and note.expires < dates.today() and why in ("archived", "expired"):
+        return note.expires, "expired" if note.expires >= material.period.day else ""
+    return day, why if material.period.brought(material.workspace.store(note.scope), note.path, day) else ""
+
+
+def conversations(material: Material) -> list[Page]:
+    """Their summaries, newest first."""
+    period, found = material.period, []
+    for page in material.pages.all:
+        store = page.source.store
+        if not store or store not in material.stores or page.file.kind != "summary":
+            continue
+        if period.brought(store, page.path, page.file.date) or period.altered(store, page.path):
+            found.append(page)
+    return sorted(found, key=lambda page: (page.file.date, page.name), reverse=True)
+
+
+def told(material: Material, page: Page) -> Item:
+    summary = summaries.parse(page.source.read(page.file.path))
+    lines = [("", line) for line in (*summary.done, *summary.verified)] + [("Broke: ", line) for line in summary.broke]
+    kept = ((mark, material.without_dead(line, page.name)) for mark, line in lines if not orders.is_order(line))
+    words = " ".join(f"{mark}{line}{'.' * line[-1].isalnum()}" for mark, line in kept if line)
+    return item(excerpt(words) or "A conversation, with nothing to report.", "", page)
+
+
+def changed_pages(material: Material) -> list[Page]:
+    """In the mounts and in context/, the latest first."""
+    workspace = material.workspace
+    roots = {one.path for one in workspace.mounts if one.project or workspace.shared in material.stores}
+    mounted = (page for page in material.pages.all if page.source.scope == "mount" and page.source.root in roots)
+    found = [page for page in mounted if material.period.touched(page.path) and not orders.is_order(page.citation)]
+    for page in material.pages.all:
+        if (store := page.source.store) and store in material.stores and page.file.path.startswith("context/"):
+            saved = date.fromtimestamp(modified(page.path)).isoformat()
+            is_news = material.period.brought(store, page.path, saved) or material.period.altered(store, page.path)
+            found += [page] if is_news and not orders.is_order(page.citation) else []
+    return sorted(found, key=lambda page: (-modified(page.path), page.citation))
+
+
+def named(page: Page) -> Item:
+    """A mounted page may be clipped from anywhere, so none of its text is quoted."""
+    return item("", "", page, date=date.fromtimestamp(modified(page.path)).isoformat())

@@ -1,0 +1,41 @@
+"""Where things stand: what bare `mdmem` shows."""
+
+from dataclasses import dataclass
+
+from mdmem.formats import working
+from mdmem.recall import startup
+from mdmem.store import sessions
+from mdmem.store.store import Store
+from mdmem.store.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Status:
+    """`project` is the project store's path, or None outside a project. `pending` names conversations."""
+
+    project: str | None
+    shared: str
+    notes: int
+    held: int
+    pending: tuple[str, ...]
+    working_memory: str
+    handoff: str
+
+
+def status(workspace: Workspace) -> Status:
+    known = workspace.notes()
+    states, past = [note.state for note in known], startup.past_facts(known)
+
+    def entries(store: Store, path: str) -> str:
+        return "\n".join(working.entries(startup.current(workspace, store, path, past)))
+
+    listed = [one for store in workspace.stores for one in sessions.sessions_of(workspace, store)]
+    return Status(
+        project=str(workspace.project.root) if workspace.project else None,
+        shared=str(workspace.shared.root),
+        notes=states.count("live"),
+        held=states.count("held"),
+        pending=tuple(one.session for one in listed if one.pending and not one.imported),
+        working_memory="\n".join(filter(None, (entries(store, working.WORKING_MEMORY) for store in workspace.stores))),
+        handoff=entries(workspace.project, working.HANDOFF) if workspace.project else "",
+    )

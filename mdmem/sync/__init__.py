@@ -1,0 +1,1 @@
+"""Reconciling the histories of several machines, and erasing from a history."""

@@ -1,0 +1,195 @@
+"""What becomes of a file that two machines changed, for each kind whose structure we know."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from mdmem.formats import board, documents, gathered, notes, router, sections, summaries, working
+from mdmem.formats.board import BoardFile, Entry
+from mdmem.formats.gathered import Trace
+from mdmem.store import agents
+from mdmem.text import dates
+from mdmem.text.compare import comparison_key
+
+Value = TypeVar("Value")
+_CIRCUMSTANCES = ("created", "author", "agent", "session", "turn")  # of saying a fact, and no part of it
+
+
+class Versions(NamedTuple):
+    """`old` is empty where the two machines each made the file."""
+
+    old: str
+    mine: str
+    other: str
+
+
+class Merged(NamedTuple):
+    text: str
+    whole: bool = True  # else something of the other's found no place, and its version is to be kept as a copy
+
+
+# Merges line by line, as git does; None where both changed the same lines.
+ByLines = Callable[[Versions], str | None]
+
+
+def reconcile(path: str, versions: Versions, by_lines: ByLines) -> Merged | None:
+    """None if the two cannot be merged at all."""
+    rule = next((rule for pattern, rule in _RULES if re.fullmatch(pattern, path)), None)
+    merged = rule(path, versions, by_lines) if rule else None
+    if merged:
+        return merged
+    text = by_lines(versions)
+    return None if text is None else Merged(text)
+
+
+def _changed(old: Value, mine: Value, other: Value, both: Callable[[Value, Value], Value]) -> Value:
+    if mine in (old, other):
+        return other
+    return mine if other == old else both(mine, other)
+
+
+def _note(path: str, versions: Versions, _: ByLines) -> Merged | None:
+    """One note that both machines retired, or both imported."""
+    mine, other = map(documents.salvage, versions[1:])
+    facts = [{key: value for key, value in one.fields.items() if key not in _CIRCUMSTANCES} for one in (mine, other)]
+    same = path.startswith("archive/") or (not versions.old and facts[0] == facts[1])
+    return Merged(versions.mine) if same and mine.body == other.body else None
+
+
+def _summary(path: str, versions: Versions, by_lines: ByLines) -> Merged | None:
+    """The higher `through` must win, or its turns would be learned again. Added lines are kept from both."""
+    if len(set(map(summaries.through_of, versions))) == 1:
+        return None  # edited by hand, and consolidated on neither
+    earlier, later = sorted(versions[1:], key=summaries.through_of)
+    first, last = (documents.salvage(text).body for text in (earlier, later))
+    if all(body.strip() == summaries.render(summaries.parse(body)) for body in (first, last)):
+        summary = summaries.parse(first).then(summaries.parse(last))
+        return Merged(f"{later.removesuffix(last)}{summaries.render(summary)}\n")
+    added = [line for line in first.split("\n") if line not in last.split("\n")]
+    return Merged("\n".join([later.rstrip(), "", *added]).rstrip() + "\n")
+
+
+def _marked(
+    section_of: Callable[[Versions], str | None], path: str, versions: Versions, by_lines: ByLines
+) -> Merged | None:
+    """Our section by its own rule, and the person's text around it line by line."""
+    section = section_of(versions) if sections.START in versions.mine + versions.other else None
+    if section is None:
+        return None
+    typed = Versions._make(_without_section(path, text) for text in versions)
+    around = by_lines(typed)
+    return Merged(sections.replace(typed.mine if around is None else around, section), around is not None)
+
+
+def _without_section(path: str, text: str) -> str:
+    """What a person typed between the markers moves below them."""
+    if path == working.WORKING_MEMORY:
+        return working.with_projects(text, {})
+    return router.rewrite(text, "") if router.is_generated(path) else sections.replace(text, "")
+
+
+def _handoff(versions: Versions) -> str | None:
+    changed = [text for text in versions[1:] if sections.read(text) != sections.read(versions.old)] or [versions.mine]
+    old, mine, other = map(working.handoff_origin, versions)
+    if len(changed) == 1 or mine != other:
+        return sections.read(max(changed, key=lambda text: (dates.moment_of(working.handoff_origin(text)[1]), text)))
+    summaries = [summaries.parse(sections.read(text)) for text in changed]
+    written = [sections.read(working.with_handoff("", *mine, summary)) for summary in summaries]
+    if mine == old or written != list(map(sections.read, changed)):
+        return None  # one handoff, edited by hand
+    return sections.read(working.with_handoff("", *mine, summaries[1].then(summaries[0])))
+
+
+def _projects(versions: Versions) -> str:
+    old, mine, other = map(working.projects_of, versions)
+    none = ("", "")
+    latest = {
+        name: _changed(old.get(name, none), mine.get(name, none), other.get(name, none), max) for name in mine | other
+    }
+    return sections.read(working.with_projects("", {name: line for name, line in latest.items() if line != none}))
+
+
+def _led_by_frame(versions: Versions, frame_of: Callable[[str], str]) -> tuple[Versions, bool]:
+    """A list's frame is all but its items. The side that changed it comes first; False if both did."""
+    old, mine, other = (frame_of(text).split() for text in versions)
+    if mine == old != other:
+        return Versions(versions.old, versions.other, versions.mine), True
+    return versions, other in (old, mine)
+
+
+def _own_lines(path: str, versions: Versions, _: ByLines) -> Merged:
+    (old, text, other), whole = _led_by_frame(versions, lambda one: agents.without_items(one, lambda _: True))
+    before, here, there = map(agents.items_in, (old, text, other))
+    text = agents.without_items(text, lambda words: comparison_key(words) in before.keys() - there.keys())
+    added = [f"- {words}" for key, words in there.items() if key not in before and key not in here]
+    return Merged("\n".join([text.rstrip("\n"), *added]) + "\n", whole)
+
+
+def _record(path: str, versions: Versions, _: ByLines) -> Merged:
+    old, mine, other = map(gathered.parse, versions)
+    traces = {id: _changed(old.get(id), mine.get(id), other.get(id), _one_trace) for id in mine | other}
+    return Merged(gathered.render({id: trace for id, trace in traces.items() if trace}))
+
+
+def _one_trace(mine: Trace | None, other: Trace | None) -> Trace | None:
+    if not mine or not other:
+        return mine or other
+    gists, near = (list(dict.fromkeys(both)) for both in (mine.gists + other.gists, mine.near + other.near))
+    return replace(
+        max(mine, other, key=lambda one: one.moved), added=min(mine.added, other.added), gists=gists, near=near
+    )
+
+
+def _board(path: str, versions: Versions, _: ByLines) -> Merged:
+    """What the other side did to each card is done to this side's board."""
+    versions, whole = _led_by_frame(versions, lambda text: BoardFile(text.encode()).frame)
+    old, file, other = (BoardFile(text.encode()) for text in versions)
+    before, there = old.cards, other.cards
+    for id in there | before:
+        if _looks(before.get(id)) != _looks(there.get(id)):
+            whole &= _change_card(file, id, before.get(id), there.get(id))
+    return Merged(file.text, whole)
+
+
+def _looks(card: Entry | None) -> tuple[str, bool, str] | None:
+    return (card.lane.title, card.ticked, _words(card)) if card else None
+
+
+def _words(card: Entry) -> str:
+    """Each machine marks stale cards by itself, so that is no edit."""
+    return board.without_tag(card.words, board.STALE)
+
+
+def _change_card(file: BoardFile, id: str, old: Entry | None, other: Entry | None) -> bool:
+    """False if both reworded it. A card that one removed and the other changed stays, and a ticked one is done."""
+    mine = file.cards.get(id)
+    if not other:
+        if mine and _looks(mine) == _looks(old):
+            file.remove(mine)
+    elif not mine:
+        file.place(other.lane.title, other.lines)
+    else:
+        moved = (other.ticked and not mine.ticked) or (
+            old and (old.lane.title, old.ticked) == (mine.lane.title, mine.ticked)
+        )
+        reworded = old and _words(old) == _words(mine) != _words(other)
+        place = other if moved else mine
+        title, ticked = place.lane.title, place.ticked
+        file.place(title, (other if reworded else mine).lines, instead_of=mine)
+        file.tick(file.cards[id], ticked)
+        return not old or len({_words(one) for one in (old, mine, other)}) < 3
+    return True
+
+
+_RULES: tuple[tuple[str, Callable[[str, Versions, ByLines], Merged | None]], ...] = (
+    (f"({'|'.join(notes.FOLDERS)}).*", _note),
+    (f"{summaries.FOLDER}/.*", _summary),
+    (working.HANDOFF, partial(_marked, _handoff)),
+    (working.WORKING_MEMORY, partial(_marked, _projects)),
+    (f"{router.FILE}|{router.MAPS}.*", partial(_marked, lambda _: "")),
+    (agents.path_of("[^/]+"), _own_lines),
+    (board.PATH, _board),
+    (gathered.PATH, _record),
+)

@@ -1,0 +1,132 @@
+"""Faults of files: broken links, a working memory past its budget, and unmerged sync copies."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from urllib.parse import unquote
+
+from mdmem import disk, text
+from mdmem.errors import Refused
+from mdmem.formats import documents, working
+from mdmem.formats.notes import Note
+from mdmem.recall import startup
+from mdmem.recall.pages import Page, Pages, is_attachment
+from mdmem.store import catalog
+from mdmem.store.store import Store
+from mdmem.store.workspace import Workspace
+from mdmem.store.write import Change
+from mdmem.text import wikilinks
+from mdmem.tidy.findings import Fault, fault
+
+_A_CUSTOM = 5  # with more links to unwritten pages than this, the documents are kept like a vault
+_COPY_MARK = r"(?i)\.sync-conflict-[\w-]+| ?\([^()/]*conflicted copy[^()/]*\)"
+
+
+def broken_links(workspace: Workspace, known: list[Note]) -> Iterator[Fault]:
+    """In the stores only: in a vault, a link to a page that is yet to be written is the custom."""
+    pages = Pages(workspace)
+    by_path = {note.path: note for note in known}
+    successors = {target: note for note in known if note.state == "live" for target in note.supersedes}
+    documents_own = [page for page in pages.all if page.source.store and page.file.kind == "document"]
+    unwritten = [
+        link for page in documents_own for link in page.file.links if not (pages.target(link) or is_attachment(link))
+    ]
+    by_custom = set(unwritten) if len(unwritten) > _A_CUSTOM else set()
+    for page in pages.all:
+        if (
+            page.source.store
+            and page.live
+            and page.file.kind != "transcript"
+            and not page.file.path.startswith("planning/")
+        ):
+            reasons = [
+                _broken(link, pages.target(link, page), successors)
+                for link in page.file.links
+                if page.file.note or link not in by_custom
+            ]
+            note = by_path.get(page.path)
+            command = f"mdmem edit {note.id}" if note else _editing(page.path)
+            for link, reason in filter(None, [*reasons, *_missing_files(page, workspace.checkout)]):
+                reason = reason.replace(f"[[{link}]]", _as_written(link, page))
+                yield fault("link", reason, command, *filter(None, [note]), path=page.path, about=(page.citation, link))
+
+
+def _broken(link: str, target: Page | None, successors: dict[str, Note]) -> tuple[str, str] | None:
+    if is_attachment(link) or (target and (target.live or target.file.path.startswith("inbox/"))):
+        return None
+    if not target:
+        return link, f"[[{link}]] leads nowhere."
+    successor = successors.get(target.id or "")
+    return link, f"[[{link}]] leads to a retired note" + (f"; [[{successor.id}]] replaced it." if successor else ".")
+
+
+def _as_written(link: str, page: Page) -> str:
+    written = re.search(rf"(?i)\[\[([^\[\]|#]*{re.escape(link)})", page.source.read(page.file.path))
+    return f"[[{written[1] if written else link}]]"
+
+
+def _missing_files(page: Page, checkout: Path | None) -> Iterator[tuple[str, str]]:
+    """Markdown's own links: to a file from the page's folder, the store's or the project's."""
+    imported = page.file.path.startswith("context/imported/")  # its links were never to our files
+    if page.file.kind == "note" or (page.file.path.startswith(("context/", "wiki/")) and not imported):
+        content = page.file.note["text"] if page.file.note else page.source.read(page.file.path)
+        folders = [Path(page.path).parent, page.source.root, *filter(None, [checkout])]
+        for link in wikilinks.outside_code(r"\]\(([^():#\s/][^():#\s]*\.md)[#)]", content) if "](" in content else ():
+            if not any(os.path.exists(os.path.normpath(folder / unquote(link))) for folder in folders):
+                yield link, f"The link to {link} leads nowhere."
+
+
+def _editing(path: str) -> str:
+    return f"$EDITOR {shlex.quote(path)}"
+
+
+def working_memory(workspace: Workspace) -> Iterator[Fault]:
+    for store in workspace.stores:
+        try:
+            tokens = text.tokens("\n".join(working.entries(store.read(working.WORKING_MEMORY))))
+        except Refused as error:
+            workspace.warn(str(error))
+            continue
+        share = int(workspace.config.number("startup_budget") * startup.SHARES[store.scope])
+        if tokens > share:
+            path = str(store.root / working.WORKING_MEMORY)
+            reason = f"It has {tokens:,} tokens, and only {share:,} are sure to be loaded. Delete what has cooled."
+            yield fault("budget", reason, _editing(path), path=path, about=(store.scope,))
+
+
+def sync_copies(workspace: Workspace) -> Iterator[Fault]:
+    for store in workspace.stores:
+        for path in filter(documents.is_conflict_copy, catalog.scan(store)):
+            original, file = re.sub(_COPY_MARK, "", path), str(store.root / path)
+            if original != path and _adds_nothing(store, path, original):
+                reason, mend = (
+                    f"This sync copy has nothing that {original} lacks.",
+                    partial(_delete, store, path, original),
+                )
+                yield fault("copy", reason, "mdmem tidy --apply", path=file, about=(path,), mend=mend)
+            else:
+                command = f"diff {shlex.quote(str(store.root / original))} {shlex.quote(file)}"
+                yield fault(
+                    "copy",
+                    "This sync copy is unmerged. Take what you need, then delete it.",
+                    command,
+                    path=file,
+                    about=(path,),
+                )
+
+
+def _adds_nothing(store: Store, copy: str, original: str) -> bool:
+    try:
+        return (
+            disk.decode(store.read_bytes(copy) or b"").strip() == disk.decode(store.read_bytes(original) or b"").strip()
+        )
+    except (OSError, Refused):
+        return False
+
+
+def _delete(store: Store, copy: str, original: str, change: Change) -> None:
+    if _adds_nothing(store, copy, original):
+        change.draft(store.scope).put(copy, None)
