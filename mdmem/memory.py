@@ -215,8 +215,8 @@ class Memory:
 
         `untrusted` also returns what is hidden from models, marked: show that to a person only.
         """
-        from mdmem.recall.gate import recall
         from mdmem.recall.request import Request, filter_of
+        from mdmem.recall.search import recall
 
         if not query.strip():
             raise UsageError("The query is empty. Say what to look for.")

@@ -12,7 +12,7 @@ from pathlib import Path
 from mdmem import disk, text
 from mdmem.errors import Refused, StoreError
 from mdmem.index.records import digest_of
-from mdmem.recall import frame, gate
+from mdmem.recall import frame, search
 from mdmem.recall.request import Loaded, Recall, Request
 from mdmem.store import events, outer
 from mdmem.store.workspace import Workspace
@@ -94,7 +94,7 @@ class _Guest:
         loaded = Loaded(self._notes, self._given, self.transcript)
         budget = min(self._workspace.config.number("budget"), _MOST_TOKENS)
         request = Request(message, budget, keyword=True, loaded=loaded, earlier=self._earlier)
-        found = gate.recall(self._workspace, request, _worth_sending)
+        found = search.recall(self._workspace, request, _worth_sending)
         self._earlier = secrets.redact(message[:2000])[:300]
         self.keep(frozenset(hit.id for hit in found.hits if hit.id), "\n".join(hit.text for hit in found.hits))
         return frame.for_model(found) if found.hits else ""

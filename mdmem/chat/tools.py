@@ -9,7 +9,7 @@ from mdmem.errors import MdmemError, Refused
 from mdmem.formats import notes
 from mdmem.formats.transcripts import Attachment
 from mdmem.llm import Tool, ToolCall
-from mdmem.recall import frame, gate, reading
+from mdmem.recall import frame, reading, search
 from mdmem.recall.request import Loaded, Request
 from mdmem.store.workspace import Workspace
 from mdmem.text import one_line
@@ -65,12 +65,12 @@ class Toolbox:
                 return self._recall(main)
             if call.name == "read":
                 return self._read(main, arguments.get("line"))
-            return self._remember(main, str(arguments.get("type") or "project").lower())
+            return self._remember(main, notes.checked_type(str(arguments.get("type") or "project")))
         except MdmemError as error:
             return f"Error: {error}"
 
     def _recall(self, query: str) -> str:
-        found = gate.recall(
+        found = search.recall(
             self._workspace,
             Request(query, min(self._budget, self._workspace.config.number("budget")), loaded=self._loaded),
         )
@@ -86,8 +86,6 @@ class Toolbox:
         return found.framed
 
     def _remember(self, words: str, type: str) -> str:
-        if type not in notes.TYPES:
-            raise Refused(f"type must be one of {', '.join(notes.TYPES)}.")
         if known := verdicts.repeated(words, [note for note in self._workspace.notes() if note.id in self.given]):
             raise Refused(f"It only repeats recalled memory ({known.id}).")
         speaker = "untrusted" if self._tainted or self.marks else "agent"

@@ -8,7 +8,7 @@ import re
 from datetime import date, timedelta
 
 from mdmem import text
-from mdmem.text import periods
+from mdmem.text import compare, english, periods
 
 LEAST_SHARE = 0.4
 
@@ -20,31 +20,9 @@ _WORDING = set(
         benutzer benutzerin nutzer nutzerin usuario usuaria utilisateur utilisatrice utente пользователь"""
     )
 )
-_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_NUMBERS = {word: str(number) for number, word in enumerate(_NUMBER_WORDS)} | {
-    "first": "1",
-    "second": "2",
-    "third": "3",
-    "fourth": "4",
-    "fifth": "5",
-    "once": "1",
-    "twice": "2",
-    "fifteen": "15",
-    "twenty": "20",
-    "thirty": "30",
-    "forty": "40",
-    "fifty": "50",
-    "sixty": "60",
-    "ninety": "90",
-    "hundred": "100",
-    "thousand": "1000",
-    "noon": "12",
-    "dozen": "12",
-}
-_NOT = (
-    r"\b(?:not|no|never|neither|nor|none|nobody|nothing|cannot|dont|cant|wont|doesnt|isnt|shouldnt|didnt|\w+n['’]t"
-    r"|without|nunca|jamais|pas|nicht|kein\w*|niet|não|не|нет|никогда)\b|[不没]"
-)
+_NUMBERS = english.NUMBERS | {"first": "1", "second": "2", "third": "3", "fourth": "4", "fifth": "5", "noon": "12"}
+_NUMBERS |= {"forty": "40", "fifty": "50", "hundred": "100", "thousand": "1000", "dozen": "12"}
+_NOT = rf"\b(?:{english.NOT}|neither|nor|none|nobody|nothing|wont|shouldnt|didnt|without)\b|{english.UNSPACED_NOT}"
 # Words that turn something down without a "not".
 _AGAINST = (
     r"\b(?:avoid\w*|stop\w*|quit|hates?|dislikes?|drop\w*|ditch\w*|skip\w*|ban\w*|forbid\w*|prohibit\w*|left|remov\w*"
@@ -107,8 +85,7 @@ def only_wonders(near: str) -> bool:
 
 def share(claim: str, source: str) -> float:
     """How much of what `claim` says is in `source`."""
-    claimed = subject(claim)
-    return len(claimed & set(text.terms(source))) / len(claimed) if claimed else 0.0
+    return compare.coverage(subject(claim), set(text.terms(source)))
 
 
 def subject(words: str) -> set[str]:

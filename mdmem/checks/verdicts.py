@@ -15,7 +15,6 @@ from mdmem.formats.notes import Note, Proposal
 from mdmem.formats.transcripts import Transcript
 from mdmem.store.workspace import Workspace, find_note
 from mdmem.text import dates, one_line, orders, secrets
-from mdmem.text.compare import comparison_key
 
 MOST_RETIREMENTS = 5
 REPEATS = 0.8
@@ -153,8 +152,7 @@ class Judge:
             confidence=confidence,
             durability="temporary" if expires else "durable",
             expires=expires or None,
-            tags=notes.tags_of(op.tags[0] if len(op.tags) == 1 else op.tags)
-            or tuple(dict.fromkeys(tag for note in replaced for tag in note.tags)),
+            tags=notes.given_tags(op.tags) or tuple(dict.fromkeys(tag for note in replaced for tag in note.tags)),
             entities=op.entities or tuple(dict.fromkeys(one for note in merged for one in note.entities)),
             files=op.files or tuple(dict.fromkeys(one for note in merged for one in note.files)),
             supersedes=tuple(note.id for note in replaced),
@@ -170,11 +168,8 @@ class Judge:
         """A project's note does not make a shared one needless: other projects cannot see it."""
         if op.op == "forget" and state == "live":
             return None
-        wanted = comparison_key(note.text)
         in_reach = (other for other in self._notes if other.state == state and other.scope in (note.scope, "shared"))
-        telling = max(wanted.split() or [""], key=len)  # rules most notes out for a tenth of the work
-        likely = (other for other in in_reach if telling in other.text.lower() or not other.text.isascii())
-        return next((other for other in likely if comparison_key(other.text) == wanted), None)
+        return notes.with_same_text(note.text, in_reach)
 
     def _names(self, targets: tuple[Note, ...]) -> str:
         """What a note may speak of although its quote does not."""

@@ -10,13 +10,14 @@ from mdmem.errors import ModelError, Refused
 from mdmem.formats import fields, notes
 from mdmem.formats.notes import Note, Proposal
 from mdmem.llm import Model
-from mdmem.recall import frame, gate
+from mdmem.recall import frame, search
+from mdmem.recall.pages import Pages
 from mdmem.recall.request import Request
 from mdmem.store import create, events
 from mdmem.store.history import Commit
 from mdmem.store.workspace import Workspace
 from mdmem.store.write import writing
-from mdmem.text import dates, one_line, secrets
+from mdmem.text import dates, one_line, secrets, wikilinks
 
 MAX_BYTES = 2 * 1024 * 1024
 MOST_PIECES = 12
@@ -138,25 +139,27 @@ def _parsed(answer: str) -> _Digest | None:
 
 def _inert(words: str) -> str:
     """One line that loads nothing and links to nothing when a Markdown viewer shows it."""
-    plain = re.sub(r"!?\[\[|\]\]|!(?=\[)|<(?=[A-Za-z/!])", "", secrets.redact(words).replace("\0", ""))
+    plain = re.sub(r"!(?=\[)|<(?=[A-Za-z/!])", "", wikilinks.defused(secrets.redact(words).replace("\0", "")))
     return one_line(plain.encode("utf-8", "replace").decode(), 600).lstrip("#>-* ")
 
 
 def _related(workspace: Workspace, made: _Digest) -> list[str]:
     """Found by search and not by the model, so each link leads to something."""
     wanted = " ".join([made.title, *made.tags, made.summary])
-    found = gate.recall(workspace, Request(wanted, 3000, keyword=True, counted=False))
+    found = search.recall(workspace, Request(wanted, 3000, keyword=True, counted=False))
     about = set(text.terms(wanted))
     hits = [hit for hit in found.hits if len(about.intersection(text.terms(hit.text))) > 1]
     paths = [hit.citation for hit in hits if not re.match(r"(shared:)?(transcripts|sessions|planning)/", hit.citation)]
-    return list(dict.fromkeys(re.split(r"[/:]", path)[-1].rpartition(".")[0] for path in paths))[:_MOST_LINKS]
+    pages = Pages(workspace)
+    by_citation = {page.citation: page for page in pages.all}
+    return list(dict.fromkeys(pages.link_to(by_citation[path]) for path in paths if path in by_citation))[:_MOST_LINKS]
 
 
 def _document(made: _Digest, source: str, related: list[str]) -> str:
     lists = {
         "Points": [f"- {point}" for point in made.points],
         "Actions": [f"- [ ] {action}" for action in made.actions],
-        "Related": [f"- [[{name}]]" for name in related],
+        "Related": [f"- {link}" for link in map(wikilinks.render, related) if link],
     }
     parts = [f"# {made.title}", source and f"Source: {_inert(source)}", made.summary]
     return "\n\n".join(

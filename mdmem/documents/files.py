@@ -5,12 +5,12 @@ from mdmem.documents.opening import Opened
 from mdmem.documents.places import Folder, Place
 from mdmem.documents.watching import Watcher
 from mdmem.formats.notes import Note
-from mdmem.recall import gate
+from mdmem.recall import search
 from mdmem.recall.pages import Pages
 from mdmem.recall.request import Hit, Request
 from mdmem.store.history import Commit
 from mdmem.store.workspace import Workspace
-from mdmem.text import terms
+from mdmem.text import terms, wikilinks
 
 PAGE = 100  # entries of a folder
 _SEARCH_TOKENS = 2000
@@ -42,7 +42,7 @@ class Files:
 
     def links(self, text: str) -> dict[str, str]:
         """The citation that each wikilink of a text leads to, by its target as written."""
-        return dict(opening.wikilinks(text, Pages(self._workspace), None)) if "[[" in text else {}
+        return opening.citations_of_links(text, Pages(self._workspace), None) if wikilinks.targets(text) else {}
 
     def check_new(self, citation: str) -> None:
         """Refuse a name that no new file can have, before anything is written under it."""
@@ -59,7 +59,7 @@ class Files:
         """While `changes` is being called, this rests on its last look and costs the same at any size."""
         watched = self._watcher.is_current
         request = Request(query, _SEARCH_TOKENS, gate=False, keyword=True, counted=False, watched=watched)
-        return _to_the_point(gate.recall(self._workspace, request).hits, query) if query.strip() else ()
+        return _to_the_point(search.recall(self._workspace, request).hits, query) if query.strip() else ()
 
     def changes(self) -> bool:
         """Whether a file or a setting has changed since the last call. Call it from one thread."""

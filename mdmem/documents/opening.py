@@ -15,8 +15,7 @@ from mdmem.index.sources import Source
 from mdmem.recall.pages import Page, Pages
 from mdmem.store import catalog
 from mdmem.store.workspace import Workspace, find_note
-from mdmem.text import secrets
-from mdmem.text.wikilinks import names_in
+from mdmem.text import secrets, wikilinks
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ def opened(workspace: Workspace, citation: str, every_page: Callable[[], Pages])
         state=state,
         fields={str(key): words for key, value in document.fields.items() if (words := _words(value))},
         parts=tuple(_turns(text)) if source.kind(path) == "transcript" else (body,),
-        links=dict(wikilinks(text, pages, page)) | dict(_relative_links(text, source, path)),
+        links=citations_of_links(text, pages, page) | dict(_relative_links(text, source, path)),
         backlinks=tuple(Backlink(one.citation, one.label) for one in pages.linking_to(source.absolute(path))),
     )
 
@@ -110,11 +109,9 @@ def _turns(text: str) -> Iterator[Part]:
         yield from (Part(one.text, one.line, True, one.name, turn.number, turn.role) for one in turn.attachments)
 
 
-def wikilinks(text: str, pages: Pages, page: Page | None) -> Iterator[tuple[str, str]]:
-    for written in set(re.findall(r"\[\[([^\[\]\n|#^]+)", text)):
-        for name in names_in(f"[[{written}]]"):
-            if target := pages.target(name, page):
-                yield written.rstrip("\\").strip(), target.citation
+def citations_of_links(text: str, pages: Pages, page: Page | None) -> dict[str, str]:
+    """Returns the citation that each wikilink leads to, by its target as written."""
+    return {link: target.citation for link in wikilinks.targets(text) if (target := pages.target(link, page))}
 
 
 def _relative_links(text: str, source: Source, path: str) -> Iterator[tuple[str, str]]:

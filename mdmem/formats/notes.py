@@ -8,13 +8,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from mdmem.errors import UsageError
 from mdmem.formats import documents, fields
-from mdmem.text import dates
+from mdmem.text import dates, wikilinks
+from mdmem.text.compare import comparison_key
 
 TYPES = ("preference", "decision", "project", "reference", "lesson")
 FOLDERS = ("memory/", "archive/", "inbox/")
 MAX_CHARACTERS = 4000
 
+_INLINE_TAG = r"(?<!\S)#([^\W\d][\w/-]*)"
 _WORDS = ("type", "source", "confidence", "durability", "id")
 _TEXTS = ("author", "agent", "session", "quote", "retired")
 _LISTS = ("tags", "entities", "supersedes", "files", "overrides")
@@ -129,6 +132,38 @@ def problem(document: documents.Document) -> str | None:
 def tags_of(value: Any) -> tuple[str, ...]:
     words = (tag for item in fields.list_of(value) for tag in re.split(r"\s+(?=#)", item))
     return tuple(dict.fromkeys(filter(None, ("-".join(tag.lstrip("#").lower().split()) for tag in words))))
+
+
+def given_tags(tags: Iterable[str]) -> tuple[str, ...]:
+    """Returns the tags of an option or a plan, where a single value may list several."""
+    listed = list(tags)
+    return tags_of(listed[0] if len(listed) == 1 else listed)
+
+
+def all_tags(header_tags: Any, body: str) -> tuple[str, ...]:
+    """Returns the tags of a file: those in its header, then each #tag in its body."""
+    inline = re.findall(_INLINE_TAG, wikilinks.without_code(body)) if "#" in body else []
+    return tags_of([*tags_of(header_tags), *inline]) if inline or header_tags else ()
+
+
+def has_tags(own: Iterable[str], wanted: Iterable[str]) -> bool:
+    """True if every wanted tag is among `own`, itself or as the parent of a nested one such as ops/deploy."""
+    return all(any(f"{tag}/".startswith(f"{parent}/") for tag in own) for parent in wanted)
+
+
+def checked_type(type: str | None) -> str:
+    """Returns a type in lower case, or "" for none. An unknown type is a usage error."""
+    if type and type.lower() not in TYPES:
+        raise UsageError(f"`{type}` is not a type. Use one of: {', '.join(TYPES)}.")
+    return (type or "").lower()
+
+
+def with_same_text(text: str, notes: Iterable[Note]) -> Note | None:
+    """Returns the first of `notes` whose text equals `text`, apart from case, spacing and end punctuation."""
+    wanted = comparison_key(text)
+    longest = max(wanted.split() or [""], key=len)  # rules most notes out for a tenth of the work
+    likely = (note for note in notes if longest in note.text.lower() or not note.text.isascii())
+    return next((note for note in likely if comparison_key(note.text) == wanted), None)
 
 
 def _type(written: str, path: str) -> str:

@@ -9,7 +9,7 @@ from mdmem import disk
 from mdmem.errors import ModelError, StoreError
 from mdmem.index import embeddings, source_index, sources
 from mdmem.index.records import block_digest
-from mdmem.index.source_index import Shelf
+from mdmem.index.source_index import SourceIndex
 from mdmem.store.workspace import Workspace
 
 _BLOCKS_AT_ONCE = 16
@@ -31,18 +31,18 @@ def refresh(workspace: Workspace, rebuild: bool, keyword: bool) -> Indexed:
     if rebuild:
         source_index.discard(places)
 
-    def count(shelves: list[Shelf]) -> tuple[int, int]:
-        if unstored := [one for one in shelves if not one.is_stored]:
+    def count(indexes: list[SourceIndex]) -> tuple[int, int]:
+        if unstored := [one for one in indexes if not one.is_stored]:
             raise StoreError(
                 f"The index in {unstored[0].source.cache} is busy or cannot be written. Try again, or check it."
             )
-        return sum(one.file_count() for one in shelves), sum(one.counts().passages for one in shelves)
+        return sum(one.file_count() for one in indexes), sum(one.counts().passages for one in indexes)
 
     files, passages = source_index.consult(workspace, places, count)
     if keyword or not embeddings.installed():
         return Indexed(files, passages, 0, False)
     _fetch_model(workspace)
-    embedded = source_index.consult(workspace, places, lambda shelves: sum(_embed(workspace, one) for one in shelves))
+    embedded = source_index.consult(workspace, places, lambda indexes: sum(_embed(workspace, one) for one in indexes))
     return Indexed(files, passages, embedded, True)
 
 
@@ -78,7 +78,7 @@ def _model_files(workspace: Workspace, name: str) -> list[Path]:
     return hub.download(name, wanted, workspace.progress)
 
 
-def _embed(workspace: Workspace, place: Shelf) -> int:
+def _embed(workspace: Workspace, place: SourceIndex) -> int:
     """A few blocks at a time, each stored as it is done, so that Ctrl-C loses little."""
     from mdmem.index.embedder import embedder
     from mdmem.index.vectors import Vectors

@@ -15,7 +15,7 @@ from mdmem.index.records import Block, Counts, File, Passage, block_digest, is_c
 from mdmem.text.wikilinks import name_of
 
 # Raise this with any change to the tables, to `passages` or to `text`.
-VERSION = 4
+VERSION = 5
 FILE = "index.sqlite"
 BUSY_SECONDS = 0.25
 
@@ -99,7 +99,7 @@ def _block(record: bytes) -> Block:
         raise Damaged("a record is unreadable") from error
 
 
-class Index:
+class Database:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._db = sqlite3.connect(folder / FILE, timeout=BUSY_SECONDS, isolation_level=None)

@@ -3,12 +3,8 @@
 import re
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mdmem.config import Config
-
-if TYPE_CHECKING:
-    pass
 
 MODEL_FILE, TOKENIZER_FILE = "model.onnx", "tokenizer.json"
 

@@ -30,7 +30,7 @@ class Mount:
 def listed(workspace: Workspace) -> list[Mount]:
     places = [source for source in sources.of(workspace) if source.scope == "mount"]
     counts = source_index.consult(
-        workspace, places, lambda shelves: {one.source.root: one.file_count() for one in shelves}
+        workspace, places, lambda indexes: {one.source.root: one.file_count() for one in indexes}
     )
     return [
         Mount(str(one.path), one.name, "project" if one.project else "shared", one.exclude, counts.get(one.path, 0))

@@ -19,7 +19,6 @@ _LABEL = re.compile(r"(?:[-*+] +)?\**([^\W\d][\w .'-]{0,30}?)\**:\** +\S")
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 _COMMENT = re.compile(r"(?s)<!--(?:(?!<!--).)*?-->|%% kanban:settings.*")
 _DATE = re.compile(r"\d{4}[-_.]\d\d[-_.]\d\d")
-_TAG = r"(?<!\S)#([^\W\d][\w/-]*)"
 
 
 class _Piece(NamedTuple):
@@ -34,11 +33,10 @@ def parse(path: str, kind: str, content: str) -> tuple[File, list[Block]]:
     if kind == "transcript":
         return _transcript(path, content)
     if kind == "board":  # a gathered card is found at its source, and must not outlive that
-        content = re.sub(r"(?m)^[-*+] \[.\] .*\(\[\[.*", "", content)
+        content = re.sub(rf"(?m)^[-*+] \[.\] .*\({wikilinks.PATTERN}.*", "", content)
     document = documents.salvage(sections.blanked(content) if kind == "generated" else content)
     header, note = document.fields, notes.values(document, path) if kind == "note" else None
-    inline = wikilinks.outside_code(_TAG, document.body) if " #" in document.body else []
-    tags = notes.tags_of([*notes.tags_of(header.get("tags")), *inline]) if inline or "tags" in header else ()
+    tags = notes.all_tags(header.get("tags"), document.body)
     names = [*tags, *(name for key in ("aliases", "entities") if key in header for name in fields.list_of(header[key]))]
     # Our own notes are named after their text, and summaries after the clock: such names add nothing.
     stem = "" if "id" in header or kind == "summary" else path.rpartition("/")[2].rpartition(".")[0]
@@ -49,7 +47,7 @@ def parse(path: str, kind: str, content: str) -> tuple[File, list[Block]]:
         kind=kind,
         date=(document.date(path) or "")[:10],
         tags=tags,
-        links=wikilinks.names_in(content),
+        links=wikilinks.targets(content),
         note=note,
         problem=notes.problem(document) if note else None,
         names=tuple(map(text.joined_terms, names)),
@@ -102,7 +100,7 @@ def _pieces(body: str, first_line: int) -> Iterator[_Piece]:
         if heading:
             path = [*(above for above in path if above[0] < len(heading[1])), (len(heading[1]), heading[2][:200])]
             headings = "\n".join(title for _, title in path)
-        elif lines[0] == "!" and re.fullmatch(r"(?:!\[\[[^\]]*\]\]\s*)+", lines):
+        elif lines[0] == "!" and not wikilinks.stripped(lines).strip():
             continue  # an embed shows another file, and says nothing itself
         elif len(lines) <= LONGEST:
             yield _Piece(first, last, lines, headings)

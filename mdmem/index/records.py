@@ -31,6 +31,11 @@ class File(NamedTuple):
     given: dict[str, int] | None = None  # in a transcript: the first turn that had each note
     copy_of: str = ""  # in a promoted page: the id of its note
 
+    @property
+    def session(self) -> str:
+        """The conversation that a transcript or a summary belongs to."""
+        return self.path.rpartition("/")[2].rpartition(".")[0]
+
 
 Block = list[Passage]
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mdmem import disk
 from mdmem.errors import Refused
-from mdmem.index.database import Damaged, Index
+from mdmem.index.database import Damaged, Database
 from mdmem.index.records import Block, File, digest_of
 from mdmem.index.sources import Source
 from mdmem.store.workspace import Workspace
@@ -37,40 +37,40 @@ def _unpacked(packed: bytes | None) -> Listing:
         raise Damaged("a record is unreadable") from error
 
 
-def changed_folders(workspace: Workspace, source: Source, index: Index | None) -> list[Folder]:
+def changed_folders(workspace: Workspace, source: Source, stored: Database | None) -> list[Folder]:
     def unreadable(folder: str, error: OSError) -> None:
         workspace.warn(f"Skipped {source.absolute(folder)}: {disk.cause(error)}.")
 
     now, changed, seen = time.time_ns(), [], set()
     for path, files in source.folders(unreadable):
         seen.add(path)
-        if not index or index.listing(path) != _packed(files):
+        if not stored or stored.listing(path) != _packed(files):
             changed.append(Folder(path, files, now))
-    gone = index.folders() - seen if index else set()
+    gone = stored.folders() - seen if stored else set()
     return changed + [Folder(path, {}, None) for path in gone]
 
 
-def changed_files(source: Source, index: Index | None, folder: Folder) -> tuple[list[str], list[str]]:
+def changed_files(source: Source, stored: Database | None, folder: Folder) -> tuple[list[str], list[str]]:
     """The paths to read again, and those that are gone."""
-    known = _unpacked(index.listing(folder.path) if index else None)
+    known = _unpacked(stored.listing(folder.path) if stored else None)
     fresh = [folder.path + name for name, signature in folder.files.items() if known.get(name) != signature]
     return [path for path in fresh if source.has(path)], [folder.path + name for name in known.keys() - folder.files]
 
 
-def update(workspace: Workspace, source: Source, index: Index, folders: list[Folder]) -> None:
-    with index.writing():
+def update(workspace: Workspace, source: Source, stored: Database, folders: list[Folder]) -> None:
+    with stored.writing():
         # Compared again under the lock: another process may have done the work meanwhile.
-        work = [(folder, *changed_files(source, index, folder)) for folder in folders]
+        work = [(folder, *changed_files(source, stored, folder)) for folder in folders]
         total, done = sum(len(fresh) for _, fresh, _ in work), 0
         for folder, fresh, gone in work:
             for path in gone:
-                index.drop(path)
+                stored.drop(path)
             for path in fresh:
-                _index_file(source, index, path)
+                _index_file(source, stored, path)
                 done += 1
                 if total >= _WORTH_PROGRESS and (done % 200 == 0 or done == total):
                     workspace.progress(f"Indexing {source.root.name}", done, total)
-            index.set_listing(folder.path, _listing(folder))
+            stored.set_listing(folder.path, _listing(folder))
 
 
 def _listing(folder: Folder) -> bytes | None:
@@ -80,14 +80,14 @@ def _listing(folder: Folder) -> bytes | None:
     return _packed({name: one if disk.settled(one, now) else None for name, one in folder.files.items()})
 
 
-def _index_file(source: Source, index: Index, path: str) -> None:
+def _index_file(source: Source, stored: Database, path: str) -> None:
     data = _read(source, path)
     checksum = digest_of(data) if isinstance(data, bytes) else -1
-    before = index.checksum(path)
+    before = stored.checksum(path)
     if before != checksum or checksum < 0:
         if before is not None:
-            index.drop(path)
-        index.add(*_parse(source, path, data), checksum)
+            stored.drop(path)
+        stored.add(*_parse(source, path, data), checksum)
 
 
 def _read(source: Source, path: str) -> bytes | Exception:

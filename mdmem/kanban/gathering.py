@@ -17,11 +17,11 @@ from mdmem.kanban import sameness, tasks
 from mdmem.kanban.editing import Board, Editing, edit, written
 from mdmem.kanban.reading import GONE, STALE, is_done
 from mdmem.kanban.tasks import Task
-from mdmem.recall import visibility
+from mdmem.recall import facts
+from mdmem.recall.facts import Fact
 from mdmem.recall.pages import Page, Pages
-from mdmem.recall.visibility import Fact
 from mdmem.store.workspace import Workspace
-from mdmem.text import dates, orders, secrets
+from mdmem.text import dates, orders, secrets, wikilinks
 
 # The cap is on cards that wait and not on a run, or a daily run would pour the whole backlog in.
 MOST_WAITING = 20
@@ -54,7 +54,8 @@ class Finding:
     """A board is fed by its own store and mounts alone, so nothing crosses between a project and the shared store."""
 
     def __init__(self, workspace: Workspace) -> None:
-        every = Pages(workspace).all
+        self._pages = Pages(workspace)
+        every = self._pages.all
         owner = workspace.project.id if workspace.project else ""
         mounts = {mount.path for mount in workspace.mounts if mount.project == owner}
         own = [
@@ -63,7 +64,6 @@ class Finding:
             if page.source.store is workspace.nearest or (page.source.scope == "mount" and page.source.root in mounts)
         ]
         self._dead = [Fact.of(page.file.note) for page in every if page.file.note and not page.live]
-        self._names = Counter(page.name.casefold() for page in every)
         self._live = {_origin(page) for page in own if page.live}
         found = [(page, *self._tasks(page)) for page in own if page.live and _is_source(page)]
         dated = [(_time(page, said), page, said, listed) for page, said, listed in found if listed]
@@ -97,7 +97,7 @@ class Finding:
     def _items(self, time: float, page: Page, said: str, listed: list[Task]) -> Iterator[Item]:
         # A vault's files all look new after a copy, so there only a date that is written counts.
         fresh = bool(said or page.source.store) and datetime.now().timestamp() - time < FRESH_DAYS * 86400
-        source = page.name if self._names[page.name.casefold()] == 1 else page.file.path.rpartition(".")[0]
+        source = self._pages.link_to(page)
         session = _session(page)
         for task in sorted(listed, key=lambda task: task.ticked):
             if (words := tasks.card_words(task.words)) and not re.search(r"\{\{|<%", task.words):
@@ -108,7 +108,7 @@ class Finding:
             return "ticked"
         if task.ordered or orders.is_order(words) or secrets.was_redacted(task.words) or secrets.find(words):
             return "unsafe"
-        is_dead = session is not None and visibility.without(self._dead, task.words, session) != task.words
+        is_dead = session is not None and facts.without(self._dead, task.words, session) != task.words
         return "dead" if is_dead else "open"
 
 
@@ -258,7 +258,5 @@ def _origin(page: Page) -> str:
 
 
 def _link(page: Page, source: str) -> str:
-    if re.search(r"[#|^:\[\]\x00-\x1f]|%%", source):  # no wikilink can hold these
-        return f"[source]({quote(source, errors='replace')}.md)"
     shown = f"note {page.id.removeprefix('mem_')[:6]}" if page.id and page.id.isidentifier() else page.name
-    return f"[[{source}]]" if shown == source else f"[[{source}|{shown}]]"
+    return wikilinks.render(source, shown) or f"[source]({quote(source, errors='replace')}.md)"

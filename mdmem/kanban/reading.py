@@ -14,12 +14,12 @@ from mdmem.formats.gathered import PATH, Trace, _trace
 from mdmem.kanban import sameness, tasks
 from mdmem.store.store import Store
 from mdmem.store.workspace import Workspace
-from mdmem.text import dates, secrets
+from mdmem.text import dates, secrets, wikilinks
 
 STALE, GONE = board.STALE, "source-gone"
 STALE_DAYS = 14
 
-_SOURCE = r" \((?:\[\[([^\[\]|]+)(?:\|[^\[\]]*)?\]\]|\[source\]\(([^\s()]+)\.md\))\)"
+_SOURCE = rf" \((?!!)(?:{wikilinks.PATTERN}|\[source\]\((?P<path>[^\s()]+)\.md\))\)"
 if TYPE_CHECKING:
     pass
 
@@ -53,7 +53,10 @@ class Wording(NamedTuple):
         link = next(reversed(list(re.finditer(_SOURCE, words))), None)
         if not link:
             return cls(words.strip(), None)
-        return cls((words[: link.start()] + words[link.end() :]).strip(), link[1] or unquote(link[2]))
+        return cls(
+            (words[: link.start()] + words[link.end() :]).strip(),
+            unquote(link["path"]) if link["path"] else link[0][4:-3].partition("|")[0],
+        )
 
     @property
     def gist(self) -> sameness.Gist:

@@ -10,6 +10,7 @@ from hashlib import blake2s
 from typing import NamedTuple
 
 from mdmem import text
+from mdmem.text import english
 from mdmem.text.compare import comparison_key
 
 _SYNONYMS = (
@@ -56,7 +57,7 @@ def gist(words: str) -> Gist:
 
 
 def _terms(words: str) -> Iterable[tuple[str, bool]]:
-    words = re.sub(r"(?i)\b\w+n['’]t\b", "not", re.sub(_TRIMMINGS, " ", words))
+    words = re.sub(rf"(?i)\b{english.CONTRACTED_NOT}\b", "not", re.sub(_TRIMMINGS, " ", words))
     for synonyms in _SYNONYMS:
         words = re.sub(rf"(?i)(?<![\w-])(?:{_longest_first(synonyms)})(?:e?d)?\b", synonyms.partition("|")[0], words)
     bound = ""

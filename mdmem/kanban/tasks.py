@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from mdmem import text
 from mdmem.errors import UsageError
 from mdmem.formats.board import has_tag
-from mdmem.text import one_line, orders
+from mdmem.text import one_line, orders, wikilinks
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -23,7 +23,7 @@ _LABELLED = re.compile(rf"(?im)(?:^|(?<=[.;] ))[*_]*(?:(?:{_LABELS}|action)[*_]*
 _TASK_HEADING = re.compile(rf"(?i)\W*(?:{_LABELS})\W*")
 _IDLE_HEADING = re.compile(r"(?i)\W*archived?\W*|.*\b(?:checklist|packing|shopping|groceries|ingredients|habits?)\b.*")
 _NOTHING = re.compile(r"(?i)\W*(?:none|nothing\b.*|n/a|tbd|no (?:further|next|more) .*|done)?\W*")
-_LINKS = r"\[\[[^\]]*\]\]|\[[^\]]*\]\([^)]*\)"
+_LINKS = rf"{wikilinks.PATTERN}|\[[^\]]*\]\([^)]*\)"
 _INTENT = re.compile(
     r"(?i)(?:(?:(?:I|we|the user|user) )?(?:(?:still|also|really) )?(?:needs?|wants?|plans?|ha(?:ve|s)) to"
     r"|I should|I'd like to|remind me to|remember to|don['’]t forget to) (?!be\b|not\b)(.+)"

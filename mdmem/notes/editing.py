@@ -9,7 +9,7 @@ from mdmem.checks import admit
 from mdmem.checks.admit import Remembered
 from mdmem.checks.edits import check_edit
 from mdmem.checks.plan import Op
-from mdmem.errors import Refused, UsageError
+from mdmem.errors import Refused
 from mdmem.formats import documents, notes
 from mdmem.formats.notes import Note
 from mdmem.notes import agent_lines as own_lines
@@ -32,22 +32,20 @@ class Shown(Note):
     backlinks: tuple[str, ...]  # the citation of each page that links to it
 
 
-def checked_type(type: str | None) -> str:
-    if type and type.lower() not in notes.TYPES:
-        raise UsageError(f"`{type}` is not a type. Use one of: {', '.join(notes.TYPES)}.")
-    return (type or "").lower()
-
-
 def listed(
     workspace: Workspace, type: str | None, tags: Iterable[str], scope: str | None, archived: bool
 ) -> list[Note]:
     """Newest first."""
-    type, wanted, known = checked_type(type), set(notes.tags_of(list(tags))), workspace.notes()
+    type, wanted, known = notes.checked_type(type), notes.given_tags(tags), workspace.notes()
     if scope:
         workspace.store(scope)
     found = [note for note in known if note.state == "dead"] if archived else in_force(known)
     found = [
-        note for note in found if type in ("", note.type) and scope in (None, note.scope) and wanted <= set(note.tags)
+        note
+        for note in found
+        if type in ("", note.type)
+        and scope in (None, note.scope)
+        and notes.has_tags(notes.all_tags(note.tags, note.text), wanted)
     ]
     return sorted(found, key=lambda note: (dates.moment_of(note.created), note.id), reverse=True)
 
@@ -89,7 +87,7 @@ def remember(
     op = Op(
         op="supersede" if supersedes else "add",
         text=disk.unix_lines(words).replace("\0", "").encode("utf-8", "replace").decode().strip(),
-        type=checked_type(type) or ("preference" if scope == "shared" and not supersedes else ""),
+        type=notes.checked_type(type) or ("preference" if scope == "shared" and not supersedes else ""),
         scope=scope,
         targets=(supersedes,) if supersedes else (),
         overrides=(overrides,) if overrides else (),

@@ -48,7 +48,7 @@ def share(change: Change, note: Note) -> Note:
     if note.overrides:
         raise Refused(f"Nothing was changed: {note.id} is an exception to {note.overrides[0]}. Supersede that instead.")
     live = (one for one in change.draft("shared").notes if one.state == "live")
-    shared = next((one for one in live if comparison_key(one.text) == comparison_key(note.text)), None)
+    shared = notes.with_same_text(note.text, live)
     if not shared:
         shared = replace(note, id=notes.new_id(), scope="shared", supersedes=(), files=())
         shared = replace(shared, path=change.draft("shared").add(shared))

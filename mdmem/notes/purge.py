@@ -8,13 +8,14 @@ from mdmem import disk
 from mdmem.errors import NotFound, Refused
 from mdmem.formats import documents, notes, router, summaries
 from mdmem.formats.notes import Note
-from mdmem.notes.purged_words import CONVERSATIONS, MARK, Wording, bare
+from mdmem.notes.purged_words import CONVERSATIONS, MARK, Wording
 from mdmem.store import agents, catalog, history
 from mdmem.store.history import Commit
 from mdmem.store.store import Store
 from mdmem.store.workspace import Workspace, find_note
 from mdmem.store.write import writing
 from mdmem.sync import erase
+from mdmem.text.compare import bare
 
 # For each note and each line of an agent's own, by its id: the wordings that it has had, the latest first.
 Wordings = dict[str, list[dict[str, Any]]]

@@ -8,8 +8,8 @@ from urllib.parse import unquote
 
 from mdmem import text
 from mdmem.formats import documents, notes, router, sections, transcripts, working
-from mdmem.recall.visibility import Fact, without
-from mdmem.text import one_line
+from mdmem.recall.facts import Fact, without
+from mdmem.text import one_line, wikilinks
 from mdmem.text.compare import comparison_key
 
 MARK = "[purged]"
@@ -70,9 +70,8 @@ class Wording:
         """A card or a briefing's line that cites the note may have any part of its words."""
         if not line.startswith("- "):
             return line
-        if any(name in line for name in self._ids) or any(
-            f"[[{name.rpartition('.')[0]}" in line for name in self._names
-        ):
+        linked = set(map(wikilinks.name_of, wikilinks.targets(line)))
+        if any(id in line for id in self._ids) or not linked.isdisjoint(map(wikilinks.name_of, self._names)):
             return f"- {MARK}"
         cited = re.search(r"sessions/(\S+)\.md", line)
         return self._from_line(line, cited[1] if cited else _NO_SESSION)
@@ -128,12 +127,6 @@ class Wording:
         with suppress(ValueError, AttributeError):
             line = str(json.loads(line).get("words", ""))  # all else in the ledger is counts and ids
         return self.is_in(line) or without(self._facts, line, _NO_SESSION, 1) != line
-
-
-def bare(words: str) -> str:
-    """What is left without case and punctuation. Notes that are equal in this cannot be purged apart."""
-    found = re.findall(r"[^\W_]+", words.casefold())
-    return " ".join(found) if len(found) > 1 else comparison_key(words)
 
 
 def _says_something(line: str) -> bool:

@@ -3,16 +3,14 @@
 import heapq
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mdmem import text
 from mdmem.index import database, embeddings
 from mdmem.index.embedder import Matrix, embedder, normalised
-from mdmem.index.embeddings import has_model, installed
 from mdmem.index.records import Block, block_digest
-from mdmem.index.source_index import Found, Shelf
+from mdmem.index.source_index import Found, SourceIndex
 from mdmem.index.vectors import Vectors
 from mdmem.recall.question import Question
 from mdmem.recall.scoring import NEIGHBOURS, Candidate, Statistics
@@ -22,33 +20,30 @@ FEW = 24  # passages that a query embeds for itself, so that a new note needs no
 NEAREST = 24  # blocks
 RELATED = 0.25  # under this similarity, a passage that shares no word with the question is no match
 _COMMON = 0.1
-if TYPE_CHECKING:
-    from mdmem.index.source_index import Shelf
-    from mdmem.store.workspace import Workspace
 
 
 class Meaning:
-    def __init__(self, workspace: Workspace, shelves: list[Shelf], closing: ExitStack) -> None:
+    def __init__(self, workspace: Workspace, indexes: list[SourceIndex], closing: ExitStack) -> None:
         self._embedder = embedder(embeddings.model_folder(workspace.config))
-        self._vectors: dict[Shelf, Vectors] = {}
-        self._nearest: dict[Shelf, list[int]] = {}
-        self._current = {shelf: shelf.digests() for shelf in shelves}
+        self._vectors: dict[SourceIndex, Vectors] = {}
+        self._nearest: dict[SourceIndex, list[int]] = {}
+        self._current = {index: index.digests() for index in indexes}
         behind = 0
-        for shelf in shelves:
-            if self._current[shelf]:
-                self._vectors[shelf] = Vectors(embeddings.vector_file(workspace.config, shelf.source.cache))
-                closing.callback(self._vectors[shelf].close)
-                behind += self._catch_up(shelf)
+        for index in indexes:
+            if self._current[index]:
+                self._vectors[index] = Vectors(embeddings.vector_file(workspace.config, index.source.cache))
+                closing.callback(self._vectors[index].close)
+                behind += self._catch_up(index)
         if behind:
             workspace.warn(f"{behind:,} parts of files have no embeddings yet and are keyword-only. Run `mdmem index`.")
 
-    def _catch_up(self, shelf: Shelf) -> int:
+    def _catch_up(self, index: SourceIndex) -> int:
         """Returns how many blocks still have no vectors."""
-        vectors, current = self._vectors[shelf], self._current[shelf]
+        vectors, current = self._vectors[index], self._current[index]
         stored = vectors.digests()
         missing = current - stored
         if 0 < len(missing) <= FEW:
-            blocks = {block_digest(block): block for _, block in shelf.with_digests(list(missing))}
+            blocks = {block_digest(block): block for _, block in index.with_digests(list(missing))}
             known = vectors.reusable(stored - current)
             if len(vectors.unknown(blocks, known)) <= FEW:
                 with suppress(database.Unavailable), database.translated():
@@ -64,22 +59,22 @@ class Meaning:
         words = [word for word in question.words.split() if common.isdisjoint(text.terms(word))]
         self._query: Matrix = self._embedder.embed([" ".join(words) or question.words])[0]
         total, count = np.zeros_like(self._query), 0
-        for shelf, vectors in self._vectors.items():
+        for index, vectors in self._vectors.items():
             best: list[tuple[float, int]] = []
             for digests, sizes, matrix in vectors.chunks():
                 total, count = total + matrix.sum(axis=0), count + len(matrix)
                 tops = np.maximum.reduceat(matrix @ self._query, np.cumsum([0, *sizes[:-1]])).tolist()
-                live = [(top, one) for top, one in zip(tops, digests, strict=True) if one in self._current[shelf]]
+                live = [(top, one) for top, one in zip(tops, digests, strict=True) if one in self._current[index]]
                 best = heapq.nlargest(NEAREST, best + live)
-            self._nearest[shelf] = [digest for top, digest in best if top >= RELATED]
+            self._nearest[index] = [digest for top, digest in best if top >= RELATED]
         # What all passages have in common is taken out. A handful of passages have no such thing.
         self._centre = total / (count + 10)
 
-    def nearest(self, shelf: Shelf) -> Found:
-        return shelf.with_digests(self._nearest.get(shelf, []))
+    def nearest(self, index: SourceIndex) -> Found:
+        return index.with_digests(self._nearest.get(index, []))
 
     def score(self, block: Block, candidates: list[Candidate]) -> None:
-        vectors = self._vectors.get(candidates[0].shelf)
+        vectors = self._vectors.get(candidates[0].index)
         matrix = vectors.of(block_digest(block)) if vectors else None
         if matrix is None:
             return
@@ -94,14 +89,3 @@ class Meaning:
         with_neighbours = np.eye(rows) + sum(weight * np.eye(rows, k=offset) for offset, weight in NEIGHBOURS)
         signals = normalised((with_neighbours @ centred).astype(np.float32)) @ self._query
         return zip((matrix @ self._query).tolist(), signals.tolist(), strict=True)
-
-
-def meaning_of(workspace: "Workspace", shelves: "list[Shelf]", closing: ExitStack) -> "Meaning | None":
-    """None, with a line saying why, where embeddings are installed and cannot be used."""
-    if not installed():
-        return None
-    if not has_model(workspace.config):
-        workspace.warn("This search is keyword-only. `mdmem index` fetches the embedding model and adds meaning.")
-        return None
-
-    return Meaning(workspace, shelves, closing)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
@@ -14,12 +13,13 @@ from mdmem.formats import notes
 from mdmem.formats.notes import Liveness
 from mdmem.index import source_index, sources
 from mdmem.index.records import File
-from mdmem.index.source_index import Shelf
+from mdmem.index.source_index import SourceIndex
 from mdmem.index.sources import Source
 from mdmem.recall.request import Request
 from mdmem.recall.visibility import Visibility
 from mdmem.store.workspace import Workspace
 from mdmem.text import one_line, wikilinks
+from mdmem.text.wikilinks import folded
 
 
 class Page(NamedTuple):
@@ -64,15 +64,10 @@ class Page(NamedTuple):
         """False for a note that is held, or that went from the inbox to the archive."""
         return self.live or (self.state != "held" and "proposed" not in (self.file.note or {}))
 
-    def spelled(self, link: str) -> str:
-        """One of its links as it is written: the index keeps them in lower case."""
-        written = re.search(rf"(?i)\[\[(?:[^\[\]\n]*/)?\s*({re.escape(link)})", self.source.read(self.file.path))
-        return written[1] if written else link
-
 
 class Pages:
     def __init__(self, workspace: Workspace) -> None:
-        self.all = source_index.consult(workspace, sources.of(workspace), lambda shelves: list(_pages(shelves)))
+        self.all = source_index.consult(workspace, sources.of(workspace), lambda indexes: list(_pages(indexes)))
 
     @cached_property
     def _by_name(self) -> dict[str, list[Page]]:
@@ -94,12 +89,17 @@ class Pages:
         """By a citation, a path from `start`, what a wikilink says, or any unique start of a note's id."""
         wanted = re.sub(r":[\d,-]+$", "", spelling.strip())
         path = os.path.realpath(os.path.join(start, os.path.expanduser(wanted.replace("\0", ""))))
-        name = folded(re.split(r"[|#]", wanted.strip("[]"))[0].removeprefix("./").removesuffix(".md"))
+        name = "".join(wikilinks.targets(f"[[{wanted.strip('[]')}]]")).removeprefix("./")
+        named = self._by_name.get(wikilinks.name_of(name), ())
         found = (
             [page for page in self.all if wanted in (page.citation, page.id)]
             or [page for page in self.all if page.path == path]
-            or [page for page in self._by_name.get(name.rpartition("/")[2], ()) if _ends_in(page, name)]
-            or [page for page in self.all if folded(page.citation.rpartition(".")[0]) == name]
+            or [page for page in named if wikilinks.resolve(name, [page.file.path])]
+            or [
+                page
+                for page in self.all
+                if folded(page.citation.rpartition(".")[0]) == folded(name).removesuffix(".md")
+            ]
             or self.with_id(notes.full_id(wanted))
         )
         spellings = sorted({page.id or page.citation for page in found if page.file.kind != "transcript"})
@@ -108,11 +108,23 @@ class Pages:
         return min(found, key=lambda page: (not page.live, page.file.kind == "transcript"), default=None)
 
     def target(self, link: str, origin: Page | None = None) -> Page | None:
-        """`link` is one of `File.links`. A live page comes first, then one from the same place."""
-        found = self._by_name.get(link, ())
-        return min(
-            found, key=lambda page: (not page.live, not origin or page.source is not origin.source), default=None
-        )
+        """Returns the page that a link leads to, by path or id: a live one first, then one in the same source."""
+        groups: dict[tuple[bool, bool, str], dict[str, Page]] = {}
+        for page in self._by_name.get(wikilinks.name_of(link), ()):
+            is_elsewhere = not origin or page.source is not origin.source
+            groups.setdefault((not page.live, is_elsewhere, page.source.prefix), {})[page.file.path] = page
+        for (_, is_elsewhere, _), pages in sorted(groups.items(), key=lambda group: group[0][:2]):
+            path = wikilinks.resolve(link, pages, origin.file.path if origin and not is_elsewhere else "")
+            if path := path or next(
+                (path for path, page in pages.items() if (page.id or "").startswith(folded(link))), None
+            ):
+                return pages[path]
+        return None
+
+    def link_to(self, page: Page) -> str:
+        """Returns what a link to `page` must say: its name, or its path where another page has that name."""
+        is_unique = len(self._by_name[wikilinks.name_of(page.file.path)]) == 1
+        return page.name if is_unique else page.file.path.rpartition(".")[0]
 
     def links_of(self, page: Page) -> list[Page]:
         """A conversation's links are passed over: they may lie in text that is hidden."""
@@ -123,27 +135,9 @@ class Pages:
         return [page for page in self.all if page.live and any(one.path == path for one in self.links_of(page))]
 
 
-def folded(name: str) -> str:
-    """As the index spells the name of a page."""
-    return unicodedata.normalize("NFKC", name).casefold().strip()
-
-
-def _ends_in(page: Page, name: str) -> bool:
-    return folded(f"/{page.file.path}".rpartition(".")[0]).endswith(f"/{name}")
-
-
-def is_attachment(link: str) -> bool:
-    """Such as `[[photo.png]]`: only Markdown is indexed, so nothing is known of it."""
-    return bool(
-        re.search(
-            r"\.(png|jpe?g|gif|svg|webp|avif|bmp|pdf|mp[34]|m4a|wav|ogg|webm|mov|canvas|base|excalidraw|csv)$", link
-        )
-    )
-
-
-def _pages(shelves: list[Shelf]) -> Iterator[Page]:
-    visible = Visibility(shelves, Request("", 1))
-    for one in shelves:
+def _pages(indexes: list[SourceIndex]) -> Iterator[Page]:
+    visible = Visibility(indexes, Request("", 1))
+    for one in indexes:
         liveness = Liveness([(file.path, file.note) for file in one.remarkable if file.note])
         for file in one.files():
             live = visible.admits(one, file)

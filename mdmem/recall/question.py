@@ -2,15 +2,14 @@
 
 import re
 from datetime import date
-from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from mdmem import text
 from mdmem.recall.request import Request
-from mdmem.text import periods
-from mdmem.text.english import SMALL_TALK
+from mdmem.text import english, periods, wikilinks
 from mdmem.text.periods import Period
+from mdmem.text.words import is_small_talk
 
 MOST_TERMS = 48
 _READ = 4000  # characters of a long message
@@ -20,7 +19,6 @@ _WHEN = (
     "since when",
     *(f"{word} {unit}" for word in ("what", "which") for unit in ("year", "month", "day", "time ")),
 )
-_ASKING = r"\?|^(?:what|why|how|when|where|who|which) (?:d[io]|is|are|w)"
 DATE_WEIGHT = 0.3  # the words of a date may be in the text too, but are not what is asked about
 _EARLIER_WEIGHT = 0.6
 _POINTING = {"that", "it", "this", "those", "these", "they", "them", "there", "he", "she", "him", "her", "its", "their"}
@@ -58,23 +56,14 @@ def read(request: Request, follows_up: bool = False) -> Question:
     for term in text.terms(period.words) if period else ():
         weights[term] = DATE_WEIGHT
     follows_up = bool(request.earlier) and (follows_up or _is_follow_up(query, len(weights)))
-    small_talk = bool(request.loaded) and not re.search(_ASKING, query.lower()) and is_small_talk(query)
+    small_talk = bool(request.loaded) and not re.search(english.QUESTION, query.lower()) and is_small_talk(query)
     if follows_up:
         weights = dict.fromkeys(text.terms(request.earlier[:_READ]), _EARLIER_WEIGHT) | weights
-    files = re.findall(r"\[\[([^\[\]|#\n]+)|([\w./-]+)\.md\b", query) if "[[" in query or ".md" in query else []
+    files = (*wikilinks.targets(query), *(re.findall(r"([\w./-]+)\.md\b", query) if ".md" in query else ()))
     words = f"{request.earlier[:300]} {query}" if follows_up else query
     pairs = tuple(dict.fromkeys(pairwise(terms)))[:MOST_TERMS]
     asks_when = query.lower().lstrip().removeprefix("and ").startswith(_WHEN)
-    return Question(weights, period, tuple(link or name for link, name in files), small_talk, words, pairs, asks_when)
-
-
-@cache
-def small_talk() -> frozenset[str]:
-    return frozenset(text.terms(SMALL_TALK))
-
-
-def is_small_talk(words: str) -> bool:
-    return small_talk().issuperset(text.terms(words))
+    return Question(weights, period, files, small_talk, words, pairs, asks_when)
 
 
 def is_brief(message: str) -> bool:

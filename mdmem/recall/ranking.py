@@ -1,16 +1,13 @@
-"""Ranking: the index shortlists blocks, and their passages are scored on several signals."""
+"""Ranking the passages of the shortlist, by the weighted sum of their signals."""
 
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from mdmem import text
-from mdmem.index.records import Block, File
-from mdmem.index.source_index import Found, Shelf
-from mdmem.recall import links
+from mdmem.recall.candidates import Shortlist
 from mdmem.recall.question import DATE_WEIGHT, Question
+from mdmem.recall.request import Request
 from mdmem.recall.scoring import Candidate, Statistics, score_block
-from mdmem.recall.visibility import Visibility
 from mdmem.text import compare, dates, wikilinks
 
 if TYPE_CHECKING:
@@ -22,51 +19,78 @@ WEIGHTS = {"words": 1.0, "kin": 0.75, "phrase": 0.1, "file": 0.35, "opening": 0.
 FACTS = {"date": 0.8, "label": 0.35, "entity": 0.25, "note": 0.25, "time": 0.35, "asks": -0.12}
 FACTS_WITH_MEANING = 1.35
 OLD_QUESTION = 0.3  # asking a thing again matches the last time it was asked perfectly, and learns nothing
-SHORTLIST = 48  # blocks from each source
-SIMILAR = 0.5
-_MOST_REPLACED = 8
+FOLLOWED = 3  # passages whose links are followed
+LINK_SHARE = 0.6  # of the linking passage's score, which the start of the linked file gets at least
+_MOST_LINKS = 3  # a passage with more is a list of links, and singles none out
 _RRF_K = 60
+
+
+# Given a link's target and the passage that has the link, returns the start of the file that it leads to.
+Follow = Callable[[str, Candidate], Candidate | None]
 
 
 class Ranking(NamedTuple):
     candidates: list[Candidate]  # best first
     unknown: float  # the share of the question that memory has no word for
-    held: list[Candidate]  # turns that the model still has, which must not set the scale for the rest
+    in_window: list[Candidate]  # turns that the model still has, which must not set the scale for the rest
+    semantic: bool
+
+
+def scored(
+    shortlist: Shortlist, question: Question, statistics: Statistics, meaning: "Meaning | None"
+) -> list[Candidate]:
+    """Returns the passages of the shortlist that match at all, each with its raw signals."""
+    found: list[Candidate] = []
+    for index, file, block in shortlist:
+        passages = score_block(index, file, block, question, statistics)
+        if meaning:
+            meaning.score(block, passages)
+        found += filter(_matches, passages)
+    return found
 
 
 def rank(
-    shelves: list[Shelf], question: Question, visible: Visibility, meaning: "Meaning | None", fusion: str
+    matches: list[Candidate],
+    request: Request,
+    question: Question,
+    statistics: Statistics,
+    fusion: str | None,
+    follow: Follow,
 ) -> Ranking:
-    statistics = Statistics(shelves, question)
-    if meaning:
-        meaning.ask(question, statistics)
-    candidates: list[Candidate] = []
-    held: list[Candidate] = []
-    admits, spellings = visible.admits, set(statistics.spellings)
-    for shelf in shelves:
-        for file, block in _shortlist(shelf, question, statistics, visible, meaning):
-            scored = score_block(shelf, file, visible.censored(file, block, spellings), question, statistics)
-            if meaning:
-                meaning.score(block, scored)
-            for candidate in filter(_matches, scored):
-                if visible.is_held(candidate):
-                    held.append(candidate)
-                elif visible.trusts(candidate):
-                    candidates.append(candidate)
-    if (
-        question.period
-        and len(subject := question.subject) > 1
-        and all(subject.isdisjoint(one.own) for one in candidates)
-    ):
+    """Weighs the signals and sorts. `fusion` is how embeddings join in, or None where they take no part."""
+    candidates, in_window = [], []
+    for match in matches:
+        if request.loaded and request.loaded.has_turn(match.file, match.passage):
+            in_window.append(match)
+        elif request.untrusted or not match.passage.untrusted:
+            candidates.append(match)
+    subject = question.subject
+    if question.period and len(subject) > 1 and all(subject.isdisjoint(candidate.own) for candidate in candidates):
         # "The weather in Paris today" is not about all else that happened today.
-        candidates = [one for one in candidates if one.signals.get("meaning")]
-    _scale(candidates, bool(meaning), DATE_WEIGHT if question.period and not question.subject else 1)
-    if meaning and fusion == "rrf":
+        candidates = [candidate for candidate in candidates if candidate.signals.get("meaning")]
+    _scale(candidates, fusion is not None, DATE_WEIGHT if question.period and not subject else 1)
+    if fusion == "rrf":
         _by_reciprocal_rank(candidates)
     ranked = _best_first(candidates)
-    if links.follow(shelves, ranked, admits):
+    if _lift_linked(ranked, follow):
         ranked = _best_first(ranked)
-    return Ranking(newer_first(ranked), statistics.unknown, held)
+    return Ranking(newer_first(ranked), statistics.unknown, in_window, fusion is not None)
+
+
+def _lift_linked(ranked: list[Candidate], follow: Follow) -> bool:
+    """Lifts, or adds, the best passage of each file that a leading passage links to. True if any was."""
+    lifted = False
+    for leader in ranked[:FOLLOWED]:
+        targets = wikilinks.targets(leader.passage.text) if not leader.passage.untrusted else ()
+        for start in filter(None, (follow(target, leader) for target in targets if len(targets) <= _MOST_LINKS)):
+            known = next(
+                (other for other in ranked if other.index is start.index and other.file.path == start.file.path), None
+            )
+            if not known:
+                ranked.append(known := start)
+            if (gain := LINK_SHARE * leader.score - known.score) > 0:
+                known.signals["link"], known.score, lifted = gain, known.score + gain, True
+    return lifted
 
 
 def _matches(candidate: Candidate) -> bool:
@@ -78,36 +102,6 @@ def _best_first(candidates: list[Candidate]) -> list[Candidate]:
     """Ties go to the newer file, then by place, so that the order never depends on how the index grew."""
     in_place = sorted(candidates, key=lambda one: (one.file.path, one.passage.first))
     return sorted(in_place, key=lambda one: (round(one.score, 9), one.file.date), reverse=True)
-
-
-def _shortlist(
-    shelf: Shelf, question: Question, statistics: Statistics, visible: Visibility, meaning: "Meaning | None"
-) -> Iterable[tuple[File, Block]]:
-    lists: list[Found] = shelf.matching(statistics.spellings) if statistics.terms else []
-    if period := question.period:
-        lists.append(shelf.dated(period.first.isoformat(), period.last.isoformat()))
-    if meaning:
-        lists.append(meaning.nearest(shelf))
-    replaced: list[tuple[File, Block]] = []
-
-    def admitted(rows: Found) -> Found:
-        for row in rows:
-            if visible.admits(shelf, row[0]):
-                yield row
-            elif row[0].note and len(replaced) < _MOST_REPLACED:
-                replaced.append(row)
-
-    found = [row for rows in lists for row in islice(admitted(rows), SHORTLIST)]
-    found += (row for old in reversed(replaced) for row in _inherited(shelf, visible, *old))
-    return {(file.path, block[0][:3]): (file, block) for file, block in found}.values()
-
-
-def _inherited(shelf: Shelf, visible: Visibility, old: File, words: Block) -> Found:
-    """A note answers to the words of the one that it replaced: "We left Fly" to those of "We host on Fly"."""
-    heir = visible.heir(shelf, old)
-    for file, block in shelf.named(wikilinks.name_of(heir.path)) if heir else ():
-        if heir and file.path == heir.path:
-            yield file, [one._replace(context=f"{one.context} {words[0].terms}".strip()) for one in block]
 
 
 def _scale(candidates: list[Candidate], with_meaning: bool, worth_of_words: float) -> None:
@@ -164,4 +158,4 @@ def _said(candidate: Candidate) -> float:
 
 
 def _are_similar(one: Candidate, other: Candidate) -> bool:
-    return compare.overlap(set(one.passage.terms.split()), set(other.passage.terms.split())) >= SIMILAR
+    return compare.overlap(set(one.passage.terms.split()), set(other.passage.terms.split())) >= compare.SIMILAR

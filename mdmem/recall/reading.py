@@ -9,9 +9,9 @@ from mdmem import disk, text
 from mdmem.errors import NotFound, Refused
 from mdmem.formats import working
 from mdmem.index import source_index, sources
-from mdmem.index.source_index import Shelf
+from mdmem.index.source_index import SourceIndex
 from mdmem.index.sources import Source
-from mdmem.recall import frame, startup, whole
+from mdmem.recall import frame, startup
 from mdmem.recall.request import Request
 from mdmem.recall.visibility import Visibility
 from mdmem.store import outer
@@ -42,7 +42,7 @@ def read(workspace: Workspace, path: str, first_line: int, budget: int) -> Readi
             content = startup.current(workspace, source.store, relative, startup.past_facts(workspace.notes()))
             lines = dict(enumerate(content.split("\n"), 1))
         elif source.store and source.kind(relative) != "document":
-            lines = source_index.consult(workspace, places, lambda shelves: _visible(shelves, source, relative))  # noqa: B023
+            lines = source_index.consult(workspace, places, lambda indexes: _visible(indexes, source, relative))  # noqa: B023
         elif _may_read(workspace, source, relative):
             lines = dict(enumerate(secrets.redact(disk.read_text(file)).split("\n"), 1))
         else:
@@ -71,15 +71,15 @@ def _may_read(workspace: Workspace, source: Source, path: str) -> bool:
     return source.has(path) and all(map(source.wanted, folders)) and not any(part.startswith(".") for part in parts)
 
 
-def _visible(shelves: list[Shelf], source: Source, path: str) -> dict[int, str]:
+def _visible(indexes: list[SourceIndex], source: Source, path: str) -> dict[int, str]:
     """Notes and conversations go through the same rules as in recall."""
-    visible = Visibility(shelves, Request("", 1))
-    place = next(one for one in shelves if one.source is source)
+    visible = Visibility(indexes, Request("", 1))
+    place = next(one for one in indexes if one.source is source)
     lines: dict[int, str] = {}
-    for one in whole.passages(place, path):
-        if visible.admits(place, one.file) and (words := visible.text(one)):
-            first, said = one.passage.first, f"{one.passage.role}: {words}" if one.passage.role else words
-            lines[first] = f"{lines[first]} {said}" if first in lines else said
+    for choice in visible.whole_file(place, path):
+        passage = choice.candidate.passage
+        said = f"{passage.role}: {choice.text}" if passage.role else choice.text
+        lines[passage.first] = f"{lines[passage.first]} {said}" if passage.first in lines else said
     if not lines:
         raise Refused(f"{path} has nothing that is live and reviewed, so it is not read.")
     return lines

@@ -5,7 +5,8 @@ from datetime import date
 from typing import NamedTuple
 
 from mdmem.errors import UsageError
-from mdmem.index.records import File
+from mdmem.formats import notes
+from mdmem.index.records import File, Passage
 from mdmem.text import dates, periods
 
 
@@ -14,7 +15,7 @@ class Filter(NamedTuple):
 
     since: str = ""
     until: str = ""
-    types: tuple[str, ...] = ()
+    type: str = ""
     tags: tuple[str, ...] = ()
     as_of: str = ""
 
@@ -23,24 +24,16 @@ class Filter(NamedTuple):
             return False
         if (self.since or self.until) and not (file.date and self.since <= file.date <= (self.until or "9")):
             return False
-        if self.types and not (file.note and file.note["type"] in self.types):
+        if self.type and not (file.note and file.note["type"] == self.type):
             return False
-        return all(any(f"{own}/".startswith(f"{tag}/") for own in file.tags) for tag in self.tags)
+        return notes.has_tags(file.tags, self.tags)
 
 
 def filter_of(
     since: str | None, until: str | None, as_of: str | None, type: str | None, tags: tuple[str, ...]
 ) -> Filter:
-    if not (since or until or as_of or type or tags):
-        return Filter()
-    from mdmem.formats import notes
-
-    if type and type.lower() not in notes.TYPES:
-        raise UsageError(f"`{type}` is not a type. Use one of: {', '.join(notes.TYPES)}.")
-    types = (type.lower(),) if type else ()
-    return Filter(
-        _day(since, 0), _day(until, 1), types, notes.tags_of(tags[0] if len(tags) == 1 else tags), _day(as_of, 1)
-    )
+    wanted_type = notes.checked_type(type)
+    return Filter(_day(since, 0), _day(until, 1), wanted_type, notes.given_tags(tags), _day(as_of, 1))
 
 
 def _day(written: str | None, end: int) -> str:
@@ -62,6 +55,15 @@ class Loaded(NamedTuple):
     text: str = ""
     session: str = ""
     from_turn: int = 0  # the first turn of `session` that the model still holds
+
+    def has_turn(self, file: File, passage: Passage) -> bool:
+        """True if the passage is in a turn of this conversation that is still in the model's window."""
+        return file.kind == "transcript" and file.session == self.session and passage.turn >= self.from_turn
+
+    def has(self, file: File, passage: Passage) -> bool:
+        if (file.note and file.note["id"] in self.notes) or self.has_turn(file, passage):
+            return True
+        return len(passage.text) > 15 and passage.text in self.text
 
 
 class Request(NamedTuple):

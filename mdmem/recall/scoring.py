@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mdmem.index.records import Block, Counts, File, Passage
-from mdmem.index.source_index import Shelf
+from mdmem.index.source_index import SourceIndex
 from mdmem.recall.question import MOST_TERMS, Question
 
 K1, B = 1.2, 0.75
@@ -32,9 +32,9 @@ class Term(NamedTuple):
 
 
 class Statistics:
-    def __init__(self, shelves: list[Shelf], question: Question) -> None:
-        self._shelves = shelves
-        self.counts = counts = Counts.total(shelf.counts() for shelf in shelves)
+    def __init__(self, indexes: list[SourceIndex], question: Question) -> None:
+        self._indexes = indexes
+        self.counts = counts = Counts.total(index.counts() for index in indexes)
         self.passage_length = counts.terms / counts.passages if counts.passages else 1.0
         self.block_length = counts.terms / counts.blocks if counts.blocks else 1.0
         with_kin = len(question.weights) <= _MOST_WITH_KIN
@@ -47,7 +47,7 @@ class Statistics:
         self.unknown = 1 - sum(term.idf for term in known) / (sum(term.idf for term in found) or 1.0)
 
     def _frequency(self, text: str) -> tuple[int, int]:
-        blocks, passages = map(sum, zip((0, 0), *(shelf.frequency(text) for shelf in self._shelves), strict=True))
+        blocks, passages = map(sum, zip((0, 0), *(index.frequency(text) for index in self._indexes), strict=True))
         return blocks, passages or blocks
 
     def _term(self, text: str, weight: float, with_kin: bool) -> Term:
@@ -69,18 +69,18 @@ class Statistics:
         if len(text) < _SHORTEST_KIN or not text.isalpha() or text[0] >= "\u0e00":
             return {}
         found: dict[str, int] = {}
-        for shelf in self._shelves:
-            for other, count in shelf.vocabulary(text[: _SHORTEST_KIN if known else 2]).items():
+        for index in self._indexes:
+            for other, count in index.vocabulary(text[: _SHORTEST_KIN if known else 2]).items():
                 if other != text and len(other) >= _SHORTEST_KIN and _are_kin(text, other, known):
                     found[other] = found.get(other, 0) + count
         return dict(sorted(found.items(), key=lambda item: (-item[1], item[0]))[:_MOST_KIN])
 
 
 class Candidate:
-    __slots__ = ("file", "near", "own", "passage", "score", "shelf", "signals", "similarity")
+    __slots__ = ("file", "near", "own", "passage", "score", "index", "signals", "similarity")
 
-    def __init__(self, shelf: Shelf, file: File, passage: Passage) -> None:
-        self.shelf = shelf
+    def __init__(self, index: SourceIndex, file: File, passage: Passage) -> None:
+        self.index = index
         self.file = file
         self.passage = passage
         self.signals: dict[str, float] = {}
@@ -89,6 +89,10 @@ class Candidate:
         self.own: dict[str, float] = {}
         self.near = 0.0
         self.similarity: float | None = None  # of its embedding to the question's
+
+    @property
+    def path(self) -> str:
+        return self.index.source.absolute(self.file.path)
 
     @property
     def coverage(self) -> float:
@@ -106,8 +110,10 @@ def spread(values: list[float]) -> list[float]:
     return found
 
 
-def score_block(shelf: Shelf, file: File, block: Block, question: Question, statistics: Statistics) -> list[Candidate]:
-    candidates = [Candidate(shelf, file, passage) for passage in block]
+def score_block(
+    index: SourceIndex, file: File, block: Block, question: Question, statistics: Statistics
+) -> list[Candidate]:
+    candidates = [Candidate(index, file, passage) for passage in block]
     words, kin, whole = _bm25(candidates, statistics)
     phrases = _phrases(block, question, statistics)
     of_file = {

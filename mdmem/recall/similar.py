@@ -7,11 +7,10 @@ from mdmem.formats.notes import Note
 from mdmem.text import compare
 from mdmem.text.english import BASE_FORMS
 
-SIMILAR = 0.5
 _FEW_NOTES, _MANY_TERMS = 200, 60  # outside these, stemming every note is no slower than sifting
 
 
-def similar(words: str, notes: list[Note], least: float = SIMILAR) -> list[Note]:
+def similar(words: str, notes: list[Note], least: float = compare.SIMILAR) -> list[Note]:
     """Most alike first."""
     terms = set(text.terms(words))
     found = [(compare.overlap(terms, set(text.terms(note.text))), note) for note in _sifted(terms, notes, least)]

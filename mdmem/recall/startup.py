@@ -10,8 +10,8 @@ from mdmem import text
 from mdmem.errors import Refused
 from mdmem.formats import sections, working
 from mdmem.formats.notes import Note
-from mdmem.recall import frame, staleness, visibility
-from mdmem.recall.visibility import Fact
+from mdmem.recall import facts, frame, staleness
+from mdmem.recall.facts import Fact
 from mdmem.store import agents
 from mdmem.store.store import Store
 from mdmem.store.workspace import Workspace
@@ -84,7 +84,7 @@ def _file_entries(workspace: Workspace, store: Store, past: list[Fact]) -> list[
 
 def past_facts(notes: list[Note]) -> list[Fact]:
     live = {note.id: vars(note) for note in in_force(notes)}
-    return visibility.past_facts((vars(note) for note in notes if note.id not in live), live.values())
+    return facts.past_facts((vars(note) for note in notes if note.id not in live), live.values())
 
 
 def current(workspace: Workspace, store: Store, path: str, past: list[Fact]) -> str:
@@ -99,7 +99,7 @@ def current(workspace: Workspace, store: Store, path: str, past: list[Fact]) -> 
     def kept(line: str) -> str:
         project = re.match(r"- \*\*.+?\*\* \([\d-]+\)", line)
         start, words = (project[0], line[project.end() :]) if project else ("", line)
-        return line if not line.startswith("- ") or visibility.without(past, words, session) == words else start
+        return line if not line.startswith("- ") or facts.without(past, words, session) == words else start
 
     lines = sections.read(content).split("\n")
     return (

@@ -125,7 +125,7 @@ def _index(workspace: Workspace, fix: bool) -> Iterator[Check]:
     for mount in (mount for mount in workspace.mounts if not mount.path.is_dir()):
         yield Check("index", "warning", f"The mounted folder {mount.path} is not there.")
     counts = source_index.consult(
-        workspace, places, lambda shelves: [(one.file_count(), one.is_stored) for one in shelves]
+        workspace, places, lambda indexes: [(one.file_count(), one.is_stored) for one in indexes]
     )
     if not all(stored for _, stored in counts):
         yield Check("index", "warning", f"{workspace.config.cache} is busy or cannot be written, so recall is slow.")

@@ -2,12 +2,12 @@
 
 from collections import Counter, deque
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from mdmem.errors import NotFound, UsageError
-from mdmem.recall.pages import Page, Pages, folded, is_attachment
+from mdmem.recall.pages import Page, Pages
 from mdmem.store.workspace import Workspace
-from mdmem.text import one_line
+from mdmem.text import one_line, wikilinks
+from mdmem.text.wikilinks import folded, is_attachment
 
 MOST_EDGES = 250
 MOST_AT_CENTRE = 50
@@ -52,13 +52,6 @@ class Graph:
     left_out: int
 
 
-class _Name(NamedTuple):
-    """What is spoken of and has no page."""
-
-    label: str
-    linked_from: Page | None  # None for an entity
-
-
 def graph(workspace: Workspace, around: str | None, depth: int, shared: bool) -> Graph:
     if depth < 1:
         raise UsageError("The depth is how many steps to follow. Give 1 or more.")
@@ -87,7 +80,7 @@ class _Web:
         self._pages = pages
         self._copies = Counter(page.id for page in pages.all)
         self.pages = {self.id_of(page): page for page in pages.all}
-        self.names: dict[str, _Name] = {}
+        self.names: dict[str, tuple[str, str]] = {}  # the label and kind of what is spoken of and has no page
         self.edges: dict[str, dict[Edge, None]] = {}
         for page in pages.all:
             if page.live or page is named:
@@ -110,16 +103,17 @@ class _Web:
             if target and target.live:
                 self._add(page, self.id_of(target), "link")
             elif not target and not is_attachment(link) and page.file.kind != "summary":
-                self.names.setdefault(_name_id(link), _Name(link, page))
-                self._add(page, _name_id(link), "link")
+                id = _name_id(wikilinks.name_of(link))
+                self.names.setdefault(id, (link.rpartition("/")[2].removesuffix(".md"), "unwritten"))
+                self._add(page, id, "link")
 
     def _add_entities(self, page: Page) -> None:
         for entity in page.entities:
-            target = self._pages.target(folded(entity), page)
+            target = self._pages.target(entity, page)
             if target and target.live:
                 self._add(page, self.id_of(target), "entity")
             else:
-                self.names[_name_id(entity)] = _Name(entity, None)
+                self.names[_name_id(entity)] = entity, "entity"
                 self._add(page, _name_id(entity), "entity")
 
     def _add_lineage(self, page: Page, named: Page | None) -> None:
@@ -137,9 +131,8 @@ class _Web:
         if page := self.pages.get(id):
             kind = {"note": "note", "summary": "conversation", "transcript": "conversation"}.get(page.file.kind, "page")
             return Node(id, page.label, kind, page.state, page.path, page.citation, more)
-        label, origin = self.names[id]
-        label = origin.spelled(label) if origin else label
-        return Node(id, one_line(label, 100), "unwritten" if origin else "entity", "live", None, None, more)
+        label, kind = self.names[id]
+        return Node(id, one_line(label, 100), kind, "live", None, None, more)
 
 
 class _Selection:

@@ -1,20 +1,29 @@
 """Whether two texts are equal, are alike, or one repeats the other."""
 
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 
+# Thresholds of `overlap`. None of them proves two texts the same.
+SIMILAR = 0.5  # two notes are worth a look side by side
+NEARLY_SAME = 0.6  # they are a matter for `tidy`, and no discovery
 RAREST = 3  # of a note's terms that another note has too
 NEIGHBOURS = 20  # under each of those terms
 
 
-def overlap(first: set[str], second: set[str]) -> float:
+def overlap(first: Set[str], second: Set[str]) -> float:
     """Jaccard's measure. From 0.5 up two notes are worth a look side by side; it never proves them the same."""
     return len(first & second) / len(first | second) if first and second else 0.0
 
 
+def coverage(claim: Set[str], terms: Set[str]) -> float:
+    """Returns the share of a claim's terms that are among `terms`."""
+    return len(claim & terms) / len(claim) if claim else 0.0
+
+
 def comparison_key(text: str) -> str:
-    """What is left to compare once case, spacing and end punctuation are set aside."""
+    """Returns `text` without differences of case, spacing or end punctuation. Stored ids hash it: never change it."""
     text = text.replace("’", "'").replace("‘", "'").replace("“", '"').replace("”", '"')
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).strip(" .!?,;:。、\"'")
 
@@ -31,3 +40,9 @@ def likely_pairs(terms: Sequence[frozenset[str]], least: float) -> Iterator[tupl
         for term in own:
             if counts[term] > 1:
                 having.setdefault(term, []).append(at)
+
+
+def bare(words: str) -> str:
+    """What is left without case and punctuation. Notes that are equal in this cannot be purged apart."""
+    found = re.findall(r"[^\W_]+", words.casefold())
+    return " ".join(found) if len(found) > 1 else comparison_key(words)

@@ -40,3 +40,21 @@ _IRREGULAR = """
     decide decision decisions
 """
 BASE_FORMS = {form: group.split()[0] for group in _IRREGULAR.split(";") for form in group.split()[1:]}
+
+# Negation. The digests of cards depend on the contraction, so that must not change.
+CONTRACTED_NOT = r"\w+n['’]t"
+NOT = (
+    rf"not|no|never|cannot|dont|cant|doesnt|isnt|{CONTRACTED_NOT}"
+    r"|nunca|jamais|pas|nicht|kein\w*|niet|não|не|нет|никогда"
+)
+UNSPACED_NOT = "[不没]"
+
+_COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
+NUMBERS = {word: str(number) for number, word in enumerate(_COUNTING.split())}
+NUMBERS |= {"once": "1", "twice": "2", "fifteen": "15", "twenty": "20", "thirty": "30", "sixty": "60", "ninety": "90"}
+
+# A plain question; and, more widely, whatever asks to be told or shown something.
+QUESTION = r"\?|^(?:what|why|how|when|where|who|which) (?:d[io]|is|are|w)"
+ASKING = (
+    r"[?？؟]|\.md\b|(?:^|[.!,] )(?:wh[a-z]+|how|is|are|do|does|did|tell|explain|summari[sz]e|list|show|find|remind)\b"
+)

@@ -3,6 +3,8 @@
 import re
 from typing import Any, NamedTuple
 
+from mdmem.text import wikilinks
+
 _PATH = r"(?<![\w/:.@~-])(?:\./)?((?:[\w.-]+/)+(?:[\w.-]*\w)?|[\w-]+(?:\.[\w-]+)*\.[A-Za-z]\w{0,5}\b(?!\())"
 _SYMBOL = r"\b(\w+_\w+|[A-Za-z]+[a-z0-9][A-Z]\w*|\w+(?=\(\)|`))"
 _SAYS_SO = (
@@ -22,7 +24,7 @@ def of(note: dict[str, Any]) -> Mentions:
     words, listed = note["text"][:4000], tuple(name.removeprefix("./") for name in note.get("files", ()))
     if not re.search(r"[/_`]|\w\.\w|[a-z][A-Z]|\(\)", words):
         return Mentions(listed, ())
-    words = re.sub(r"\b\w+://\S+|\[\[.*?\]\]", " ", words)
+    words = re.sub(r"\b\w+://\S+", " ", wikilinks.stripped(words))
     found = _named(words)
     gone = _named(" ".join(clause for clause in re.split(_CLAUSE_END, words) if re.search(_SAYS_SO, clause)))
     paths = (path for path in (*listed, *found.paths) if not any(f"/{path}".endswith(f"/{one}") for one in gone.paths))

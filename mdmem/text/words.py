@@ -5,7 +5,7 @@ import threading
 import unicodedata
 from functools import cache
 
-from mdmem.text.english import BASE_FORMS, STOP_WORDS
+from mdmem.text.english import BASE_FORMS, SMALL_TALK, STOP_WORDS
 
 _ASCII_WORD = r"(?a)\w+(?:'[A-Za-z]+|\+\+|#(?!\w))?"
 # Python's \w leaves out combining marks, without which Hindi, Arabic and Thai words fall apart.
@@ -124,3 +124,12 @@ def sentences(text: str) -> list[str]:
     abbreviations = r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\b[DM]r\.)"
     ends = rf"(?<=[.!?]){abbreviations}\s+|(?<=[.!?]['\"”’)])\s+(?=[A-Z])|(?<=[。！？])|\n+"
     return [sentence.strip() for sentence in _pattern(ends).split(text) if sentence.strip()]
+
+
+@cache
+def small_talk() -> frozenset[str]:
+    return frozenset(terms(SMALL_TALK))
+
+
+def is_small_talk(words: str) -> bool:
+    return small_talk().issuperset(terms(words))

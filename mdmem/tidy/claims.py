@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from mdmem import text
+from mdmem.text import dates, english
 from mdmem.tidy import vocabulary
 
 LONGEST = 600  # characters; more than that is not one claim
@@ -98,10 +99,10 @@ def _words(said: str) -> list[Word]:
 @lru_cache(maxsize=2**16)
 def _read(written: str, opening: bool) -> tuple[Word, ...]:
     lower = written.lower()
-    if number := _NUMBER.fullmatch(vocabulary.NUMBERS.get(lower, lower).replace(",", "")):
+    if number := _NUMBER.fullmatch(english.NUMBERS.get(lower, lower).replace(",", "")):
         value = Word(written, re.sub(r"^0+(?=\d)|[:.]00?$", "", number[1]), "number")
         return (value, Word("", text.joined_terms(number[2]) or number[2], "")) if number[2] else (value,)
-    if lower in vocabulary.MONTHS and (lower != "may" or (written == "May" and not opening)):
+    if lower in dates.MONTHS and (lower != "may" or (written == "May" and not opening)):
         return (Word(written, lower, "month"),)
     key = text.joined_terms(written) or (lower if lower in vocabulary.TELLING or _is_letter(written, opening) else "")
     key = vocabulary.SYNONYMS.get(key, key)

@@ -13,12 +13,13 @@ from mdmem.errors import Refused
 from mdmem.formats import documents, working
 from mdmem.formats.notes import Note
 from mdmem.recall import startup
-from mdmem.recall.pages import Page, Pages, is_attachment
+from mdmem.recall.pages import Page, Pages
 from mdmem.store import catalog
 from mdmem.store.store import Store
 from mdmem.store.workspace import Workspace
 from mdmem.store.write import Change
 from mdmem.text import wikilinks
+from mdmem.text.wikilinks import is_attachment
 from mdmem.tidy.findings import Fault, fault
 
 _A_CUSTOM = 5  # with more links to unwritten pages than this, the documents are kept like a vault
@@ -32,7 +33,10 @@ def broken_links(workspace: Workspace, known: list[Note]) -> Iterator[Fault]:
     successors = {target: note for note in known if note.state == "live" for target in note.supersedes}
     documents_own = [page for page in pages.all if page.source.store and page.file.kind == "document"]
     unwritten = [
-        link for page in documents_own for link in page.file.links if not (pages.target(link) or is_attachment(link))
+        link
+        for page in documents_own
+        for link in page.file.links
+        if not (pages.target(link, page) or is_attachment(link))
     ]
     by_custom = set(unwritten) if len(unwritten) > _A_CUSTOM else set()
     for page in pages.all:
@@ -50,22 +54,17 @@ def broken_links(workspace: Workspace, known: list[Note]) -> Iterator[Fault]:
             note = by_path.get(page.path)
             command = f"mdmem edit {note.id}" if note else _editing(page.path)
             for link, reason in filter(None, [*reasons, *_missing_files(page, workspace.checkout)]):
-                reason = reason.replace(f"[[{link}]]", _as_written(link, page))
                 yield fault("link", reason, command, *filter(None, [note]), path=page.path, about=(page.citation, link))
 
 
 def _broken(link: str, target: Page | None, successors: dict[str, Note]) -> tuple[str, str] | None:
     if is_attachment(link) or (target and (target.live or target.file.path.startswith("inbox/"))):
         return None
+    name = wikilinks.name_of(link)  # dismissals are stored by it
     if not target:
-        return link, f"[[{link}]] leads nowhere."
+        return name, f"[[{link}]] leads nowhere."
     successor = successors.get(target.id or "")
-    return link, f"[[{link}]] leads to a retired note" + (f"; [[{successor.id}]] replaced it." if successor else ".")
-
-
-def _as_written(link: str, page: Page) -> str:
-    written = re.search(rf"(?i)\[\[([^\[\]|#]*{re.escape(link)})", page.source.read(page.file.path))
-    return f"[[{written[1] if written else link}]]"
+    return name, f"[[{link}]] leads to a retired note" + (f"; [[{successor.id}]] replaced it." if successor else ".")
 
 
 def _missing_files(page: Page, checkout: Path | None) -> Iterator[tuple[str, str]]:
@@ -74,7 +73,7 @@ def _missing_files(page: Page, checkout: Path | None) -> Iterator[tuple[str, str
     if page.file.kind == "note" or (page.file.path.startswith(("context/", "wiki/")) and not imported):
         content = page.file.note["text"] if page.file.note else page.source.read(page.file.path)
         folders = [Path(page.path).parent, page.source.root, *filter(None, [checkout])]
-        for link in wikilinks.outside_code(r"\]\(([^():#\s/][^():#\s]*\.md)[#)]", content) if "](" in content else ():
+        for link in re.findall(r"\]\(([^():#\s/][^():#\s]*\.md)[#)]", wikilinks.without_code(content)):
             if not any(os.path.exists(os.path.normpath(folder / unquote(link))) for folder in folders):
                 yield link, f"The link to {link} leads nowhere."
 

@@ -18,7 +18,6 @@ from mdmem.text import compare, one_line
 from mdmem.tidy.findings import Fault, fault
 
 MOST_PAIRS = 12  # in one run
-_RELATED = 0.5
 
 _REQUEST = """\
 Below are pairs of notes from a person's memory. Where the two of a pair state one fact, or one only adds a \
@@ -62,8 +61,8 @@ def _related(open_to: list[Note], settled: set[str]) -> dict[str, tuple[Note, No
     single = [note for note in open_to if not note.locked and not notes.has_several_facts(note)]
     terms = [frozenset(text.terms(note.text)) for note in single]
     closest = sorted(
-        compare.likely_pairs(terms, _RELATED),
-        key=lambda pair: -compare.overlap(set(terms[pair[0]]), set(terms[pair[1]])),
+        compare.likely_pairs(terms, compare.SIMILAR),
+        key=lambda pair: -compare.overlap(terms[pair[0]], terms[pair[1]]),
     )
     chosen: dict[str, tuple[Note, Note]] = {}
     taken: set[int] = set()

@@ -1,6 +1,7 @@
 """The words by which notes are compared. They are English, but for negation."""
 
 from mdmem import text
+from mdmem.text import english
 
 
 def _words(listed: str) -> frozenset[str]:
@@ -15,10 +16,7 @@ def _groups(listed: str) -> list[list[str]]:
     return [[text.joined_terms(word) or word for word in group.split()] for group in listed.split(";")]
 
 
-NOT = (
-    r"(?i)\b(?:no longer|not|no|never|cannot|dont|cant|doesnt|isnt|\w+n['’]t|avoid\w*|stopped(?= \w+ing)"
-    r"|nunca|jamais|pas|nicht|kein\w*|niet|não|nie|inte|ikke|не|нет|никогда)\b(?!-)|[不没]"
-)
+NOT = rf"(?i)\b(?:no longer|{english.NOT}|avoid\w*|stopped(?= \w+ing)|nie|inte|ikke)\b(?!-)|{english.UNSPACED_NOT}"
 CHANGE = (
     r"(?i)\b(?:from now on|now(?:adays)?|these days|any ?more|(?:went|gone) (?:up|down)|pushed back|moved|switched"
     r"|changed|slipped|postponed|rescheduled|raised|lowered|increased|decreased|reduced|bumped|upgraded|settled on)\b"
@@ -63,11 +61,7 @@ PAST = _words("was were had did went met saw took gave made got ran came bought 
 # One person at a time does these.
 HOLDING = _stems("own lead manage maintain head chair supervise")
 
-_COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
-NUMBERS = {word: str(number) for number, word in enumerate(_COUNTING.split())}
-NUMBERS |= {"once": "1", "twice": "2", "fifteen": "15", "twenty": "20", "thirty": "30", "sixty": "60", "ninety": "90"}
 UNITS = _stems("ms millisecond second sec minute min hour day week month year time am pm kb mb gb tb percent")
-MONTHS = _words("january february march april may june july august september october november december")
 
 # Of each group, one holds at a time.
 _CHOICES = """monday tuesday wednesday thursday friday saturday sunday; morning afternoon evening night;

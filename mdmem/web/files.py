@@ -36,7 +36,8 @@ def folder(desk: AtDesk, folder: str = "", limit: Annotated[int, Query(gt=0)] = 
 @router.get("/file")
 def file(desk: AtDesk, file: str, glance: bool = False) -> Response:
     opened = desk.files.open(file, glance=glance)
-    return desk.answer(vars(opened) | {"parts": rendered(opened)})
+    properties = {key: markup.render_property(value, opened.links) for key, value in opened.fields.items()}
+    return desk.answer(vars(opened) | {"parts": rendered(opened), "properties": properties})
 
 
 def rendered(opened: Opened) -> list[dict[str, Any]]:

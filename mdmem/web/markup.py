@@ -10,8 +10,10 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from mdmem.text import wikilinks
+
 _OUTSIDE = re.compile(r"(?i)https?://|mailto:")
-_WIKILINK = re.compile(r"!?\[\[([^\[\]\n|#^]*)(?:[#^]([^\[\]\n|]*))?(?:\|([^\[\]\n]*))?\]\]")
+_WIKILINK = re.compile(wikilinks.PATTERN)
 _OUR_MARKS = re.compile(r"(?m)^<!-- mdmem:(?:start|end) -->$|^%% kanban:settings\n```\n\{.*\}\n```\n%%\s*\Z")
 # A comment is dimmed and never hidden, since a model may be sent it. So is the id that ends a block.
 _ASIDE = re.compile(r"<!--(?:(?!<!--|-->).)*-->|(?<= )\^[\w-]+\Z", re.DOTALL)
@@ -35,6 +37,11 @@ def render(text: str, first_line: int = 1, links: Mapping[str, str] | None = Non
     return str(_PARSER.renderer.render(tokens, _PARSER.options, env))
 
 
+def render_property(value: str, links: Mapping[str, str]) -> str:
+    """Returns a header's value as HTML. As in Obsidian, its wikilinks are links and all else is plain text."""
+    return str(_PROPERTIES.renderInline(value, {"links": links}))
+
+
 def excerpt(text: str) -> str:
     """The words of a passage, as plain text without Markdown's marks."""
     words = (
@@ -55,8 +62,8 @@ def _find_wikilink(state: StateInline, silent: bool) -> bool:
         return False
     if not silent:
         token = state.push("wikilink", "", 0)
-        token.meta = {"target": found[1].rstrip("\\").strip(), "heading": (found[2] or "").rstrip("\\")}
-        token.content = found[3] or " › ".join(filter(None, token.meta.values()))
+        link = wikilinks.Link.of(found)
+        token.meta, token.content = link._asdict(), link.label or " › ".join(filter(None, link))
     state.pos = found.end()
     return True
 
@@ -131,3 +138,7 @@ def _parser() -> MarkdownIt:
 
 
 _PARSER = _parser()
+_PROPERTIES = MarkdownIt("zero")
+_PROPERTIES.inline.ruler.push("wikilink", _find_wikilink)
+_PROPERTIES.add_render_rule("wikilink", _wikilink)
+_PROPERTIES.parse("Compiled now, like the other.")

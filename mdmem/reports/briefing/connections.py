@@ -13,16 +13,16 @@ from mdmem import text
 from mdmem.formats.notes import Note
 from mdmem.index import source_index
 from mdmem.index.records import Passage
-from mdmem.index.source_index import Shelf
-from mdmem.recall.pages import Page, folded, is_attachment
+from mdmem.index.source_index import SourceIndex
+from mdmem.recall.pages import Page
 from mdmem.reports.briefing.material import Item, Material, item, words_of
 from mdmem.text import compare, orders
+from mdmem.text.wikilinks import folded, is_attachment
 
 MOST = 3
 MOST_NEW = 40  # of the newest notes, and as many pages
 RARE = 5  # files that have a word or a name, at most
 LEAST_SHARE = 0.25  # of the shorter passage's weight
-SAME = 0.6  # from this overlap on, two notes are a matter for `tidy`
 
 _LONGEST_NAME = 6  # words
 _PASSAGES = 20  # of a new page
@@ -75,7 +75,10 @@ def _is_news(material: Material, first: Page, second: Page) -> bool:
     one, other = first.file.note or {}, second.file.note or {}
     if one and other:
         same_talk = "session" in one and one["session"] == other.get("session")
-        return not same_talk and compare.overlap(*({*text.terms(note["text"])} for note in (one, other))) < SAME
+        return (
+            not same_talk
+            and compare.overlap(*({*text.terms(note["text"])} for note in (one, other))) < compare.NEARLY_SAME
+        )
     return not any(orders.is_order(page.citation) for page in (first, second))
 
 
@@ -97,7 +100,6 @@ def _by_names(material: Material, known: dict[str, Page], fresh: list[str]) -> I
                 titled = [titles.get(one) == name for one in (path, other)]
                 if other != path and (known[path].id or known[other].id or not any(titled)):
                     spelled = min(own[path][name], own[other][name])  # capitals sort first
-                    spelled = known[path].spelled(spelled) if spelled in known[path].file.links else spelled
                     reason = f"The note names {spelled}." if any(titled) else f"Both name {spelled}."
                     yield _Pair(1 + any(titled) + 1 / len(having[name]), path, other, reason)
 
@@ -109,7 +111,7 @@ def _key(name: str) -> str:
 def _names_of(material: Material, page: Page) -> Iterator[tuple[str, str]]:
     unwritten = [link for link in page.file.links if not is_attachment(link) and not material.pages.target(link)]
     title = [] if page.id or page.source.scope == "repo" else [page.name]
-    for name in (*unwritten, *page.entities, *title):
+    for name in (*(link.rpartition("/")[2] for link in unwritten), *page.entities, *title):
         if len(key := _key(name)) > 1 and key.count(" ") < _LONGEST_NAME and re.search(r"[^\W\d]", key):
             yield key, name
 
@@ -130,7 +132,7 @@ def _mentions(words: str, starts: set[str], names: set[str]) -> Iterator[tuple[s
 def _by_words(material: Material, known: dict[str, Page], fresh: list[str]) -> Iterator[_Pair]:
     """Passage against passage: any two long pages share a few rare words."""
     places = list({page.source.prefix: page.source for page in known.values()}.values())
-    passages = source_index.consult(material.workspace, places, lambda shelves: _passages(shelves, known))
+    passages = source_index.consult(material.workspace, places, lambda indexes: _passages(indexes, known))
     counts = Counter(term for own in passages.values() for term in set(" ".join(one.terms for one in own).split()))
     asked = [(path, one) for path in fresh for one in passages.get(path, ())[:_PASSAGES]]
     telling = {term for _, one in asked for term in one.terms.split()}.difference(text.terms(_EVERYDAY))
@@ -152,20 +154,20 @@ def _by_words(material: Material, known: dict[str, Page], fresh: list[str]) -> I
         for (other, passage), rare in hits.items():
             theirs = set(passage.terms.split())
             share = weight(mine & theirs) / min(weight(mine), weight(theirs)) if rare > 1 else 0
-            if share >= LEAST_SHARE and compare.overlap(mine, theirs) < SAME:
+            if share >= LEAST_SHARE and compare.overlap(mine, theirs) < compare.NEARLY_SAME:
                 terms = sorted(mine & theirs & having.keys(), key=lambda term: (counts[term], term))[:4]
                 least = 2 if known[path].id or known[other].id else 3  # pages have many more chances
                 if len(words := _spelled(terms, one.text)) >= least:
                     yield _Pair(share, path, other, f"Both speak of {', '.join(words)}, as little else does.")
 
 
-def _passages(shelves: list[Shelf], known: dict[str, Page]) -> dict[str, list[Passage]]:
+def _passages(indexes: list[SourceIndex], known: dict[str, Page]) -> dict[str, list[Passage]]:
     """With a page's title, and without its header, whose keys all pages of a kind share."""
     found = {
         path: [] if page.id else [Passage(1, 1, page.name, text.joined_terms(page.name), "", "")]
         for path, page in known.items()
     }
-    for one in shelves:
+    for one in indexes:
         for file, block in one.everything():
             if (path := one.source.absolute(file.path)) in known:
                 prose = (part for part in block if file.note or not (part.first == 2 and ": " in part.text[:40]))

@@ -11,11 +11,11 @@ from mdmem import text
 from mdmem.errors import Refused, UsageError
 from mdmem.formats import documents, fields
 from mdmem.formats.notes import Note
-from mdmem.recall import frame, visibility
+from mdmem.recall import facts, frame
+from mdmem.recall.facts import Fact
 from mdmem.recall.pages import Page, Pages
 from mdmem.recall.request import filter_of
 from mdmem.recall.startup import in_force
-from mdmem.recall.visibility import Fact
 from mdmem.store import catalog, history
 from mdmem.store.store import Store
 from mdmem.store.workspace import Workspace
@@ -195,4 +195,4 @@ class Material:
 
     def without_dead(self, words: str, session: str = "") -> str:
         """Less the sentences that a dead or held note came from, or that repeat one."""
-        return visibility.without(self._dead, words, session or "-")  # "" is the session of a hand-written note
+        return facts.without(self._dead, words, session or "-")  # "" is the session of a hand-written note

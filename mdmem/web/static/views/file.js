@@ -180,6 +180,6 @@ const fields = (file) =>
     h("summary", "Properties"),
     h(
       "dl",
-      Object.entries(file.fields).map(([key, value]) => [h("dt", key), h("dd", value)]),
+      Object.entries(file.properties).map(([key, html]) => [h("dt", key), h("dd", prose(html))]),
     ),
   );

@@ -1,0 +1,67 @@
+"""The first step of a search: the blocks that may answer, taken only from files that may be shown."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from mdmem.index.records import Block, File
+from mdmem.index.source_index import Found, SourceIndex
+from mdmem.recall.question import Question
+from mdmem.recall.scoring import Candidate, Statistics
+from mdmem.recall.visibility import Visibility
+from mdmem.text import wikilinks
+
+if TYPE_CHECKING:
+    from mdmem.recall.meaning import Meaning
+
+SHORTLIST = 48  # blocks from each source
+_MOST_REPLACED = 8
+
+Shortlist = list[tuple[SourceIndex, File, Block]]
+
+
+def shortlist(visible: Visibility, question: Question, statistics: Statistics, meaning: "Meaning | None") -> Shortlist:
+    """Returns the best blocks of each source by words, date and meaning, without the terms of what is hidden."""
+    spellings = set(statistics.spellings)
+    found: Shortlist = []
+    for index in visible.indexes:
+        lists = index.matching(statistics.spellings) if statistics.terms else []
+        if period := question.period:
+            lists.append(index.dated(period.first.isoformat(), period.last.isoformat()))
+        if meaning:
+            lists.append(meaning.nearest(index))
+        rows = _admitted(visible, index, lists)
+        found += ((index, file, visible.censored(file, block, spellings)) for file, block in rows)
+    return found
+
+
+def _admitted(visible: Visibility, index: SourceIndex, lists: list[Found]) -> Iterable[tuple[File, Block]]:
+    replaced: list[tuple[File, Block]] = []
+
+    def live(rows: Found) -> Found:
+        for row in rows:
+            if visible.admits(index, row[0]):
+                yield row
+            elif row[0].note and len(replaced) < _MOST_REPLACED:
+                replaced.append(row)
+
+    found = [row for rows in lists for row in islice(live(rows), SHORTLIST)]
+    found += (row for old in reversed(replaced) for row in _inherited(visible, index, *old))
+    return {(file.path, block[0][:3]): (file, block) for file, block in found}.values()
+
+
+def _inherited(visible: Visibility, index: SourceIndex, old: File, words: Block) -> Found:
+    """Yields the note that replaced `old`, with its terms added: "We left Fly" answers to "We host on Fly"."""
+    if heir := visible.heir(index, old):
+        for file, block in index.blocks_of(heir.path):
+            yield file, [passage._replace(context=f"{passage.context} {words[0].terms}".strip()) for passage in block]
+
+
+def linked(visible: Visibility, target: str, origin: Candidate | None = None) -> Candidate | None:
+    """Returns the first passage of the file that a link or a path names, looking in the source of `origin` first."""
+    for index in sorted(visible.indexes, key=lambda index: not origin or index is not origin.index):
+        rows = [row for row in index.named(wikilinks.name_of(target)) if visible.admits(index, row[0])]
+        starts = {file.path: Candidate(index, file, block[0]) for file, block in reversed(rows)}
+        if path := wikilinks.resolve(target, starts, origin.file.path if origin and origin.index is index else ""):
+            return starts[path]
+    return None

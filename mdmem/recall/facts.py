@@ -1,0 +1,86 @@
+"""Finding the sentences that repeat a note, so that a retired fact stays out of what is recalled."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from mdmem import text
+from mdmem.index.records import is_corrected
+from mdmem.text import compare
+from mdmem.text.words import small_talk
+
+REPEATS = 0.75  # the share of a note's terms that a sentence must have to repeat it
+SAYS_LITTLE_ELSE = 0.66  # or the share of the sentence's own terms that must be the note's
+# Less is needed where the note was at hand: in replies that had seen it, and in its conversation's summary.
+PARAPHRASES = 0.3
+
+
+class Fact(NamedTuple):
+    """A note, ready to be compared with sentences."""
+
+    id: str
+    session: str
+    turn: int
+    quote: str  # its terms, joined
+    terms: frozenset[str]
+    lasting: frozenset[str] = frozenset()  # the terms of the note that replaced it
+
+    @classmethod
+    def of(cls, note: dict[str, Any]) -> "Fact":
+        quote, terms = text.joined_terms(note.get("quote") or ""), frozenset(text.terms(note["text"]))
+        return cls(note["id"], note.get("session") or "", note.get("turn") or 0, quote, terms)
+
+    def is_in(self, sentence: str, at_hand: bool, its_turn: bool = False) -> bool:
+        """`sentence` is given as its joined terms."""
+        if self.quote and sentence and (its_turn or self.quote.count(" ") > 1) and f" {self.quote} " in f" {sentence} ":
+            return True
+        if its_turn and sentence and f" {sentence} " in f" {self.quote} ":
+            return True
+        said = set(sentence.split()) - (small_talk() - self.terms)
+        shared, covered = len(self.terms & said), compare.coverage(self.terms, said)
+        if at_hand and shared and 2 * shared >= len(said):  # a short answer, such as "Postgres."
+            return True
+        if at_hand and covered >= PARAPHRASES and shared >= min(2, len(self.terms)):
+            return True
+        if (
+            shared > 1
+            and compare.coverage(said, self.terms) >= SAYS_LITTLE_ELSE
+            and not self.terms & said <= self.lasting
+        ):
+            return True
+        # The one or two words of a short note turn up in many a sentence that is about something else.
+        return covered >= REPEATS and (len(self.terms) > 2 or 2 * shared >= len(said))
+
+
+def past_facts(dead: Iterable[dict[str, Any]], live: Iterable[dict[str, Any]]) -> list[Fact]:
+    """What was once said and no longer holds: dead notes, and the quotes of those that were corrected in place."""
+    live = list(live)
+    heirs = {id: frozenset(text.terms(note["text"])) for note in live for id in note.get("supersedes", ())}
+    facts = (Fact.of(note)._replace(lasting=heirs.get(note["id"], frozenset())) for note in dead)
+    return [*facts, *(Fact.of(note | {"text": note["quote"]}) for note in live if is_corrected(note))]
+
+
+def without(
+    facts: Iterable[Fact],
+    passage: str,
+    session: str,
+    turn: int = 0,
+    role: str = "",
+    given: dict[str, int] | None = None,
+) -> str:
+    """`passage` less its sentences that one of `facts` came from, or that repeat one. Turn 0 is a summary."""
+    words = set(text.terms(passage))
+    near = [fact for fact in facts if not words.isdisjoint(fact.terms) or fact.session == session]
+
+    def repeats(sentence: str) -> bool:
+        terms = text.joined_terms(sentence)
+        for fact in near:
+            here = fact.session == session
+            seen = (here and turn >= fact.turn) or turn >= (given or {}).get(fact.id, turn + 1)
+            at_hand = (here and not turn) or (role == "assistant" and seen)
+            if fact.is_in(terms, at_hand, here and turn == fact.turn):
+                return True
+        return False
+
+    sentences = text.sentences(passage) if near else []
+    kept = [sentence for sentence in sentences if not repeats(sentence)]
+    return passage if len(kept) == len(sentences) else " ".join(kept)
