@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from mdmem import disk
 from mdmem.errors import Refused, UsageError
-from mdmem.formats import fields
+from mdmem.formats import fields, settings
 
 
 class Setting(NamedTuple):
@@ -69,7 +69,7 @@ class Config:
 
     def _read(self) -> fields.Fields:
         try:
-            loaded = fields.load_settings(disk.decode(disk.read_bytes(self.path)), self.cache / "config")
+            loaded = settings.load(disk.read_bytes(self.path), self.cache / "config")
         except (FileNotFoundError, NotADirectoryError):
             return {}
         except (OSError, Refused) as error:
@@ -106,8 +106,9 @@ class Config:
 
     def add_store(self, store: KnownStore) -> None:
         def changes() -> dict[str, Any]:
-            others = [old for old in self.stores if old.id != store.id and old.project != store.project]
-            return {"stores": [{k: str(v) for k, v in one._asdict().items()} for one in [*others, store]]}
+            written = zip(self.stores, self._entries("stores"), strict=True)
+            others = [entry for old, entry in written if old.id != store.id and old.project != store.project]
+            return {"stores": [*others, {key: str(value) for key, value in store._asdict().items()}]}
 
         self._update(changes)
 
@@ -122,6 +123,8 @@ class Config:
 
     def change_mounts(self, change: Callable[[list[KnownMount]], list[KnownMount]]) -> None:
         def written(mount: KnownMount) -> dict[str, Any]:
+            if mount in self.mounts:
+                return self._entries("mounts")[self.mounts.index(mount)]
             entry = mount._asdict() | {"path": str(mount.path), "exclude": list(mount.exclude)}
             return {key: value for key, value in entry.items() if value}
 
@@ -153,7 +156,7 @@ class Config:
             with disk.locked(self.state / "config.lock"):
                 self.reload()
                 before = disk.read_bytes(self.path) if self.path.exists() else b""
-                after = fields.edit(disk.decode(before), changes())
+                after = settings.edit(disk.decode(before), changes())
                 disk.write(self.path.resolve(), disk.encode_like(before, after))  # dotfile managers link it
                 self.reload()
 

@@ -1,26 +1,20 @@
 """Reading and writing files: any encoding in, durable and atomic out."""
 
-import codecs
+import json
+import marshal
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from operator import attrgetter
 from pathlib import Path
+from typing import Any, TypeVar, cast
 
 from mdmem.errors import Refused, StoreError
 
 MAX_FILE_BYTES = 32 * 1024 * 1024
 LOCK_SECONDS = 60.0
 TEMPORARY = ".mdmem-tmp"
-
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
-_LEGACY = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1256", "koi8_r", "cp932", "gb18030", "big5", "cp949"]
+T = TypeVar("T")
 
 
 def read_bytes(path: Path | str, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -52,12 +46,21 @@ def cause(error: Exception) -> str:
 
 
 def decode(data: bytes) -> str:
-    """Text with "\\n" line ends and no BOM, however it was saved."""
-    bom, encoding = _encoding(data)
-    text = data[len(bom) :].decode(encoding, "replace").lstrip("\ufeff")  # a tool may add a second BOM
+    """Returns the text of a file in Unicode or Windows-1252, with "\\n" line ends and no BOM."""
+    text = _decoded(data)[0].lstrip("\ufeff")
     if "\0" in text:
         raise Refused("it is not text; save it as UTF-8")
     return unix_lines(text)
+
+
+def _decoded(data: bytes) -> tuple[str, str]:
+    import logging
+
+    from bs4 import UnicodeDammit
+
+    logging.getLogger("bs4.dammit").disabled = True  # it takes an empty file for a failure, and says so
+    found = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"])
+    return found.unicode_markup or "", found.original_encoding or "utf-8"
 
 
 def unix_lines(text: str) -> str:
@@ -65,43 +68,35 @@ def unix_lines(text: str) -> str:
 
 
 def encode_like(original: bytes, text: str) -> bytes:
-    """`text` in the encoding and line ends of `original`, so that a diff shows only what changed."""
-    bom, encoding = _encoding(original)
-    if "\r\n" in original.decode(encoding, "replace"):
-        text = text.replace("\n", "\r\n")
+    """Returns `text` in the encoding and line ends of `original`, so that a diff shows only what changed."""
+    before, encoding = _decoded(original)
+    bom = "\ufeff".encode(encoding, "ignore")
     try:
-        return bom + text.encode(encoding)
-    except UnicodeEncodeError:
-        return text.encode("utf-8", "replace")
+        data = (text.replace("\n", "\r\n") if "\r\n" in before else text).encode(encoding)
+    except UnicodeEncodeError as error:
+        raise Refused(f"a file in {encoding} cannot hold the new text; save it as UTF-8") from error
+    return bom + data if original.startswith(bom) else data
 
 
-def _encoding(data: bytes) -> tuple[bytes, str]:
-    for bom, encoding in _BOMS:
-        if data.startswith(bom):
-            return bom, encoding
-    if b"\0" in data:
-        even, odd = data[0::2].count(0), data[1::2].count(0)
-        if max(even, odd) > len(data) // 8 and min(even, odd) <= len(data) // 50:
-            return b"", "utf-16-be" if even > odd else "utf-16-le"
+def cached(file: Path, key: object, compute: Callable[[], T]) -> T:
+    """Returns the value that was saved in `file` under this key, or computes and saves it."""
+    if (value := load_cache(file, key)) is None:
+        save_cache(file, key, value := compute())
+    return cast("T", value)
+
+
+def load_cache(file: Path, key: object) -> Any:
+    """Returns what `save_cache` saved under this key, such as a version; None if it is missing or damaged."""
     try:
-        data.decode("utf-8")
-    except UnicodeDecodeError:
-        return b"", _legacy_encoding(data)
-    return b"", "utf-8"
+        saved_key, value = marshal.loads(file.read_bytes())
+    except (OSError, EOFError, ValueError, TypeError):
+        return None
+    return value if saved_key == key else None
 
 
-def _legacy_encoding(data: bytes) -> str:
-    as_utf8 = data.decode("utf-8", "replace")
-    broken = as_utf8.count("\ufffd")
-    if len(data) - len(as_utf8) > 2 * broken:
-        return "utf-8"  # mostly valid, with a torn character or two
-    # Western text has its accents one or two at a time, and detectors guess badly on so little.
-    if not any(min(data[at : at + 4]) > 127 for at in range(min(len(data), 65536) - 3)):
-        return "cp1252"
-    from charset_normalizer import from_bytes
-
-    best = from_bytes(data[:65536], cp_isolation=_LEGACY).best()
-    return best.encoding if best else "cp1252"
+def save_cache(file: Path, key: object, value: object) -> None:
+    with suppress(OSError):  # it can be computed again
+        write(file, marshal.dumps((key, value)), durable=False)  # type: ignore[arg-type]
 
 
 def write(path: Path, data: bytes, *, durable: bool = True, mode: int | None = None) -> None:

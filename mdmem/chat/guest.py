@@ -3,7 +3,6 @@
 What it has been given is kept in the cache, since every hook is a process of its own.
 """
 
-import marshal
 import os
 import time
 from contextlib import suppress
@@ -19,6 +18,7 @@ from mdmem.store.workspace import Workspace
 from mdmem.text import secrets
 
 MAX_BYTES = 9000  # Claude Code takes 10,000 characters from a hook, and Codex about 2,500 tokens
+_CACHE_VERSION = 1
 _MOST_TOKENS = 2000
 _MOST_WEAK = 3
 _KEPT_SECONDS = 30 * 86400
@@ -65,10 +65,13 @@ class _Guest:
         self._workspace = workspace
         self.file = workspace.nearest.cache / "guests" / f"{digest_of(f'{workspace.agent} {session}'):x}"
         self._named = bool(session)
-        try:
-            self._notes, self._given, self._earlier, self.transcript = marshal.loads(self.file.read_bytes())
-        except (OSError, EOFError, ValueError, TypeError):
-            self._notes, self._given, self._earlier, self.transcript = frozenset(), "", "", ""
+        state: tuple[frozenset[str], str, str, str] = disk.load_cache(self.file, _CACHE_VERSION) or (
+            frozenset(),
+            "",
+            "",
+            "",
+        )
+        self._notes, self._given, self._earlier, self.transcript = state
 
     def start(self, resumed: bool) -> str:
         """Unless it is resumed, the conversation is new or was compacted, and has nothing of ours."""
@@ -108,9 +111,8 @@ class _Guest:
 
     def keep(self, notes: frozenset[str], given: str) -> None:
         state = (self._notes | notes, f"{self._given}\n{given}"[-_KEPT_CHARACTERS:], self._earlier, self.transcript)
-        with suppress(OSError):  # then something may be sent twice
-            if self._named:
-                disk.write(self.file, marshal.dumps(state), durable=False)
+        if self._named:
+            disk.save_cache(self.file, _CACHE_VERSION, state)
 
     def _drop_old_guests(self) -> None:
         with suppress(OSError):

@@ -10,9 +10,8 @@ from mdmem.text import dates
 
 SUFFIXES = (".md", ".markdown")
 
-# Not python-frontmatter's splitter: that one swallows blank lines, and citations need line numbers.
-_HEADER = r"\A(\s*---[^\S\n]*\n)((?:.*\n)*?)((?:---|\.\.\.)[^\S\n]*(?:\n|\Z))"
-_LOOKED_AT = 1024 * 1024
+# python-frontmatter's own boundary swallows blank lines, and citations need line numbers.
+_BOUNDARY = re.compile(r"(?m)\A\s*---[^\S\n]*\n|^(?:---|\.\.\.)[^\S\n]*(?:\n|\Z)")
 
 
 class Document(NamedTuple):
@@ -27,41 +26,53 @@ class Document(NamedTuple):
         return dates.parse(written) or dates.find(path.rpartition("/")[2])
 
 
+class _Split(NamedTuple):
+    opening: str
+    header: str
+    closing: str
+    body: str
+
+    @property
+    def first_line(self) -> int:
+        return "".join(self[:3]).count("\n") + 1
+
+
+def _split(text: str) -> _Split | None:
+    opening = _BOUNDARY.match(text) if text[:64].lstrip().startswith("---") else None
+    if not opening or not _BOUNDARY.search(text, opening.end()):
+        return None
+    from frontmatter.default_handlers import YAMLHandler
+
+    header, body = YAMLHandler(fm_boundary=_BOUNDARY).split(text)
+    return _Split(opening[0], header, text[opening.end() + len(header) : len(text) - len(body)], body)
+
+
 def parse(text: str) -> Document:
-    """Never fails and never drops text: a header that cannot be read stays in the body."""
-    match = _match(text)
-    if not match:
+    """Returns a file's fields and body. It never fails: a header that cannot be read stays in the body."""
+    if not (parts := _split(text)):
         return Document({}, text, 1)
     try:
-        header = fields.load("\n" * match[1].count("\n") + match[2])
+        return Document(fields.load("\n" * parts.opening.count("\n") + parts.header), parts.body, parts.first_line)
     except Refused as error:
-        looks_like_fields = re.search(r"(?m)^[ \t]*\w[\w -]{0,100}:", match[2])
-        return Document({}, text, 1, str(error)) if looks_like_fields else Document({}, text, 1)
-    return Document(header, text[match.end() :], match[0].count("\n") + 1)
+        looks_like_fields = re.search(r"(?m)^[ \t]*\w[\w -]{0,100}:", parts.header)
+        return Document({}, text, 1, str(error) if looks_like_fields else None)
 
 
 def salvage(text: str) -> Document:
-    """Like `parse`, but takes what it can from a broken header, one field at a time.
-
-    One bad line must not cost a note its id, or make a locked note unlocked.
-    """
-    document, match = parse(text), _match(text)
-    if not document.problem or not match:
+    """Like `parse`, but reads a broken header one field at a time, so that a bad line costs no note its id or lock."""
+    document = parse(text)
+    if not document.problem or not (parts := _split(text)):
         return document
     from textwrap import dedent
 
     header: fields.Fields = {}
-    for entry in re.split(r"\n(?=\w)", dedent(match[2][: fields.MAX_CHARACTERS])):
+    for entry in fields.split(dedent(parts.header[: fields.MAX_CHARACTERS])):
         try:
             header |= fields.load(entry)
         except Refused:
             key, _, value = entry.partition(":")
             header[key.strip().lower()] = value.strip()
-    return Document(header, text[match.end() :], match[0].count("\n") + 1, document.problem)
-
-
-def _match(text: str) -> re.Match[str] | None:
-    return re.match(_HEADER, text[:_LOOKED_AT]) if text[:64].lstrip().startswith("---") else None
+    return Document(header, parts.body, parts.first_line, document.problem)
 
 
 def render(header: Mapping[str, Any], body: str) -> str:
@@ -70,9 +81,9 @@ def render(header: Mapping[str, Any], body: str) -> str:
 
 def with_fields(text: str, changes: Mapping[str, Any]) -> str:
     """`text` with these fields set, and every other line as it was."""
-    match, document = _match(text), parse(text)
-    if match and (document.first_line > 1 or document.problem):
-        return match[1] + fields.edit(match[2], changes) + match[3] + text[match.end() :]
+    parts, document = _split(text), parse(text)
+    if parts and (document.first_line > 1 or document.problem):
+        return "".join(parts._replace(header=fields.edit(parts.header, changes)))
     return f"---\n{fields.dump(changes)}---\n{text}"
 
 

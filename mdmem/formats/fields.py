@@ -4,14 +4,10 @@ Values are read as strings, since YAML's own guesses turn `0123` into 83 and `NO
 Edits replace the lines of one field, since a round trip would lose comments and layout.
 """
 
-import marshal
 import re
 from collections.abc import Mapping
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-from mdmem import disk
 from mdmem.errors import Refused
 
 MAX_CHARACTERS = 256 * 1024
@@ -40,19 +36,6 @@ def load(text: str) -> Fields:
     if not isinstance(value, dict):
         raise Refused("its YAML is not a set of `key: value` lines")
     return value
-
-
-def load_settings(text: str, cache: Path) -> Fields:
-    """Like `load`, for the files that every command reads: importing PyYAML is a tenth of a whole recall."""
-    with suppress(OSError, EOFError, ValueError, TypeError):
-        seen, loaded = marshal.loads(cache.read_bytes())
-        if seen == text:
-            return dict(loaded)
-    loaded = load(text) if text else {}
-    if text:
-        with suppress(OSError):
-            disk.write(cache, marshal.dumps((text, loaded)), durable=False)
-    return dict(loaded)
 
 
 def _build(events: Any) -> Any:
@@ -133,18 +116,18 @@ def _line(key: str, value: Any) -> str:
     return f"{YAMLHandler().export({key: plain}, default_flow_style=flow, width=10**6, sort_keys=False)}\n"
 
 
+def split(text: str) -> list[str]:
+    """Returns the lines of each top-level field, without parsing, so that it works on a broken header too."""
+    return re.split(r"(?m)^(?=[\w\"'])", text)
+
+
 def edit(text: str, changes: Mapping[str, Any]) -> str:
-    """`text` with only these fields' lines replaced. A value of None removes its field."""
+    """Returns a header with only these fields' lines replaced, and comment lines kept. None removes a field."""
     if text.lstrip().startswith("{"):  # JSON-style: there are no lines to keep apart
         text = dump(load(text))
-    if text and not text.endswith("\n"):
-        text += "\n"
-    for key, value in changes.items():
-        line = dump({key: value})
-        spelled = re.escape(key)
-        found = list(re.finditer(rf"(?im)^[\"']?{spelled}[\"']?[ \t]*:.*\n(?:\n*(?:[ \t]+\S|- ).*\n)*", text))
-        for match in reversed(found):
-            text = text[: match.start()] + (line if match is found[0] else "") + text[match.end() :]
-        if not found:
-            text += line
-    return text
+    new = {key: dump({key: value}) for key, value in changes.items()}
+    edited = []
+    for lines in split(text):
+        key = lines.partition(":")[0].strip(" \t\"'").lower()
+        edited.append(new.pop(key, "") + "".join(re.findall(r"(?m)^#.*\n", lines)) if key in changes else lines)
+    return "".join([*edited, *new.values()])

@@ -6,10 +6,6 @@ It holds dates and digests and no words, so recall and `forget --purge` have not
 import json
 from dataclasses import asdict, dataclass, field
 from datetime import date
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    pass
 
 PATH = "planning/gathered.jsonl"
 

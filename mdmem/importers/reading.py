@@ -1,6 +1,7 @@
 """Telling each file's format from its content, and reading it into records."""
 
 import io
+import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -84,7 +85,7 @@ def _as_file(file: File, text: str) -> File:
 
 
 def _file(file: File, folders: memory_folder.Folders, left_out: LeftOut) -> Iterator[Record | Project]:
-    start = file.head.decode(streaming.encoding_of(file.head), "replace")
+    start = file.head.decode(json.detect_encoding(file.head), "replace")
     if _JSON.match(start):
         yield from _json(file, start, left_out)
     elif file.head[257:262] == b"ustar":

@@ -32,7 +32,7 @@ class _Utf8:
 
     def __init__(self, stream: IO[bytes], head: bytes) -> None:
         self._stream = stream
-        self._decoder = codecs.getincrementaldecoder(encoding_of(head))("replace")
+        self._decoder = codecs.getincrementaldecoder(json.detect_encoding(head))("replace")
         self._held = ""
         self.unparsed = 0  # bytes since the parser last finished a value
 
@@ -54,14 +54,6 @@ def _whole_characters(text: str) -> str:
     if "\\ud" not in text and "\\uD" not in text:
         return text
     return _SURROGATES.sub(lambda match: "\ufffd" if match[1] else match[0], text)
-
-
-def encoding_of(head: bytes) -> str:
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    return json.detect_encoding(head)
 
 
 def items(stream: IO[bytes], head: bytes) -> Iterator[Any]:

@@ -3,7 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from mdmem import disk
@@ -20,8 +20,6 @@ STALE, GONE = board.STALE, "source-gone"
 STALE_DAYS = 14
 
 _SOURCE = rf" \((?!!)(?:{wikilinks.PATTERN}|\[source\]\((?P<path>[^\s()]+)\.md\))\)"
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True)

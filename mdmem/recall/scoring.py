@@ -77,7 +77,7 @@ class Statistics:
 
 
 class Candidate:
-    __slots__ = ("file", "near", "own", "passage", "score", "index", "signals", "similarity")
+    __slots__ = ("file", "index", "near", "own", "passage", "score", "signals", "similarity")
 
     def __init__(self, index: SourceIndex, file: File, passage: Passage) -> None:
         self.index = index

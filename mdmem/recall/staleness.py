@@ -1,8 +1,6 @@
 """Which notes to mark as possibly stale. git is asked each time, unless that has proved slow here."""
 
-import marshal
 import time
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from mdmem import disk
@@ -15,6 +13,7 @@ from mdmem.text import mentions
 if TYPE_CHECKING:
     from mdmem.recall.outgrown import Outgrown
 
+_CACHE_VERSION = 1
 RECALL_SECONDS = 0.5
 _SLOW_SECONDS = 0.1
 _SLOW_ANSWER_HOLDS = 600  # seconds
@@ -48,8 +47,7 @@ def examine(workspace: Workspace, notes: list[Values], seconds: float) -> "dict[
         last = known.get(_key(note), (0, "", ""))[1:] if found is None else ("", "")
         updated[_key(note)] = (until, finding_id(note["id"], one), one.reason) if one else (until, *last)
     if (updated := {key: entry for key, entry in updated.items() if entry[0] > start or entry[1]}) != known:
-        with suppress(OSError):
-            disk.write(workspace.project.cache / "stale", marshal.dumps(updated), durable=False)
+        disk.save_cache(workspace.project.cache / "stale", _CACHE_VERSION, updated)
     return found
 
 
@@ -88,7 +86,4 @@ def _key(note: Values) -> int:
 
 
 def _load(store: Store) -> Known:
-    try:
-        return dict(marshal.loads((store.cache / "stale").read_bytes()))
-    except (OSError, EOFError, ValueError, TypeError):
-        return {}
+    return disk.load_cache(store.cache / "stale", _CACHE_VERSION) or {}

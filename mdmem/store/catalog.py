@@ -3,10 +3,8 @@
 It is rebuilt from a cache and one pass of `stat` calls, so only files that changed are opened.
 """
 
-import marshal
 import os
 import time
-from contextlib import suppress
 from hashlib import sha1
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -18,7 +16,7 @@ from mdmem.formats.notes import Liveness, Note, Proposal
 from mdmem.store.store import Store
 from mdmem.text import secrets
 
-_VERSION = 2
+_VERSION = 3
 MAX_NOTE_FILE_BYTES = 1024 * 1024
 _OPENING, _SAVING = 4000, 15  # what opening a note and saving one entry cost, in bytes read
 _DOTFILES = (".gitignore", ".gitattributes")
@@ -84,19 +82,16 @@ def scan(store: Store) -> dict[str, Entry]:
                     work += _OPENING + signature[0]
     # In a large store, reading a few files again is quicker than saving the whole cache for their sake.
     if work > _SAVING * len(entries) or len(entries) < len(cached):
-        with suppress(OSError):  # only a cache
-            packed = marshal.dumps((_VERSION, dict(zip(entries, map(tuple, entries.values()), strict=True))))
-            disk.write(store.cache / "catalog", packed, durable=False)
+        disk.save_cache(
+            store.cache / "catalog", _VERSION, dict(zip(entries, map(tuple, entries.values()), strict=True))
+        )
     _scanned[store] = entries
     return dict(entries)
 
 
 def _load(store: Store) -> dict[str, Entry]:
-    try:
-        version, entries = marshal.loads((store.cache / "catalog").read_bytes())
-        return dict(zip(entries, map(Entry._make, entries.values()), strict=True)) if version == _VERSION else {}
-    except (OSError, EOFError, ValueError, TypeError, AttributeError):
-        return {}
+    entries = disk.load_cache(store.cache / "catalog", _VERSION) or {}
+    return dict(zip(entries, map(Entry._make, entries.values()), strict=True))
 
 
 def _read(store: Store, path: str, signature: disk.Signature, now: int) -> Entry | None:

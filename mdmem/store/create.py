@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mdmem import disk
 from mdmem.errors import Refused, StoreError
-from mdmem.formats import fields
+from mdmem.formats import settings
 from mdmem.store import backup, git_folder, health, history, outer, remote, scaffold
 from mdmem.store.store import SETTINGS_FILE, Store, is_gone
 from mdmem.store.workspace import FOLDER, Workspace
@@ -54,7 +54,7 @@ def init(workspace: Workspace, scaffold_name: str | None = None, root: Path | No
             own = [f"{name}/" for name in OWN_FOLDERS if (project / name).is_dir() and project / name != store.root]
             if own:
                 listed = list(dict.fromkeys([*store.included, *own]))
-                change.draft("project").rewrite(SETTINGS_FILE, lambda text: fields.edit(text, {"include": listed}))
+                change.draft("project").rewrite(SETTINGS_FILE, lambda text: settings.edit(text, {"include": listed}))
     for line in health.unclaimed_backups(workspace) if status == "created" else ():
         workspace.warn(line)
     workspace.ready()

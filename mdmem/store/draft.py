@@ -71,12 +71,13 @@ class Draft:
         before = self.read(path) or b""
         try:
             text = disk.decode(before)
+            edited = secrets.redact(edit(text))
+            after = before if edited == text else disk.encode_like(before, edited)
         except Refused as error:
             raise Refused(f"Cannot change {self.store.root / path}: {error}.") from error
-        edited = secrets.redact(edit(text))
         if to and to != path:
             self.put(path, None)
-        self.put(to or path, before if edited == text else disk.encode_like(before, edited))
+        self.put(to or path, after)
 
     def add(self, note: Note) -> str:
         path = self.free("inbox" if note.proposed else f"memory/{note.type}", notes.file_name(note))

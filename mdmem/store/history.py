@@ -2,12 +2,11 @@
 
 import difflib
 import heapq
-import marshal
 import os
 import re
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from itertools import islice
@@ -23,6 +22,7 @@ from mdmem.store.workspace import Workspace
 from mdmem.text import one_line, secrets
 
 INIT, HAND_EDIT, SYNC, UNDO, PURGE = "init", "hand edit", "sync", "undo", "purge"
+_CACHE_VERSION = 1
 HOME = "home-"  # starts the origin of a change that was made outside any project
 
 
@@ -120,10 +120,8 @@ def log(workspace: Workspace, note: notes.Note | None, limit: int | None, patch:
 def _commits_by_note(store: Store, git: Git) -> dict[str, list[str]]:
     """Cached, since finding one old note's commits means reading every commit since."""
     file = store.cache / "history"
-    try:
-        seen, known = marshal.loads(file.read_bytes())
-    except (OSError, EOFError, ValueError, TypeError):
-        seen, known = None, {}
+    known: dict[str, list[str]]
+    seen, known = disk.load_cache(file, _CACHE_VERSION) or (None, {})
     if seen == git.head():
         return dict(known)
     records = list(git.records(until=seen))
@@ -132,8 +130,7 @@ def _commits_by_note(store: Store, git: Git) -> dict[str, list[str]]:
     for record in reversed(records):
         for id in _notes_touched(git, record):
             known[id] = [record.id, *known.get(id, [])]
-    with suppress(OSError):
-        disk.write(file, marshal.dumps((git.head(), known)), durable=False)
+    disk.save_cache(file, _CACHE_VERSION, (git.head(), known))
     return dict(known)
 
 

@@ -133,21 +133,31 @@ class Person(NamedTuple):
 
 
 def person(project: Path | None) -> Person:
-    """Git's name for the person, else their login."""
+    """Returns the name and address that git has for the person, else their login."""
+    name, email = (next(iter(user_values(project, key)), "") for key in Person._fields)
+    return Person(name or login(), email or f"{login()}@localhost")
+
+
+def settings_files(project: Path | None) -> list[Path]:
+    """Returns the usual places of git's settings: the project's own file, then the person's."""
+    outer, home = around(project) if project else None, Path.home()
+    own = [outer.common_dir / "config"] if outer else []
+    xdg = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config", "git", "config")
+    return [*own, Path(os.environ.get("GIT_CONFIG_GLOBAL") or home / ".gitconfig"), xdg]
+
+
+def user_values(project: Path | None, key: str) -> list[str]:
+    """Returns git's `user.KEY` from each settings file that has it, the one in force first."""
     from dulwich.config import ConfigFile, StackedConfig
 
-    found = {"name": "", "email": ""}
-    outer = around(project) if project else None
-    try:
+    outer, found = around(project) if project else None, []
+    with suppress(OSError, ValueError):  # then git has no identity to give, and the login serves
         own = [ConfigFile.from_path(outer.common_dir / "config")] if outer else []
-        settings = StackedConfig([*own, *StackedConfig.default_backends()])
-        for key in found:
+        for settings in [*own, *StackedConfig.default_backends()]:
             with suppress(KeyError):
-                found[key] = settings.get((b"user",), key.encode()).decode("utf-8", "replace")
-    except (OSError, ValueError):
-        pass  # git has no identity to give, so the login serves
-    name, email = (" ".join(re.sub(r"[<>\0]", " ", value).split()) for value in found.values())
-    return Person(name or login(), email or f"{login()}@localhost")
+                value = settings.get((b"user",), key.encode()).decode("utf-8", "replace")
+                found.append(" ".join(re.sub(r"[<>\0]", " ", value).split()))
+    return found
 
 
 def login() -> str:

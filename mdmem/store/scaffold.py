@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from mdmem import disk
 from mdmem.errors import UsageError
-from mdmem.formats import fields
+from mdmem.formats import fields, settings
 from mdmem.store.store import FORMAT, SETTINGS_FILE
 
 if TYPE_CHECKING:
@@ -60,4 +60,4 @@ def copy(draft: "Draft") -> None:
         if path not in draft.entries and not draft.obstacle(path):
             draft.put(path, data)
     if "format" not in fields.load(disk.decode(draft.read(SETTINGS_FILE) or b"")):
-        draft.rewrite(SETTINGS_FILE, lambda text: fields.edit(text, {"format": FORMAT}))
+        draft.rewrite(SETTINGS_FILE, lambda text: settings.edit(text, {"format": FORMAT}))

@@ -1,6 +1,5 @@
 """The conversations of a store: reading and extending their transcripts, and which of them are pending."""
 
-import marshal
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -44,7 +43,11 @@ def through(store: Store, session: str) -> int:
 
 def sessions_of(workspace: Workspace, store: Store) -> list[Session]:
     """Oldest first. An import leaves thousands, so only those whose files have changed are read."""
-    cached, now, summary_files = _cached(store), time.time_ns(), _signatures(workspace, store, summaries.FOLDER)
+    cached, now, summary_files = (
+        disk.load_cache(store.cache / "sessions", _CACHE_VERSION) or {},
+        time.time_ns(),
+        _signatures(workspace, store, summaries.FOLDER),
+    )
     found, kept = [], {}
     for name, signature in _signatures(workspace, store, transcripts.FOLDER).items():
         files = (signature, summary_files.get(name))
@@ -58,8 +61,7 @@ def sessions_of(workspace: Workspace, store: Store) -> list[Session]:
         if all(disk.settled(one, now) for one in files if one):
             kept[name] = (files, values)
     if kept != cached:
-        with suppress(OSError):  # only a cache
-            disk.write(store.cache / "sessions", marshal.dumps((_CACHE_VERSION, kept)), durable=False)
+        disk.save_cache(store.cache / "sessions", _CACHE_VERSION, kept)
     return sorted(found, key=lambda session: (dates.moment_of(session.created), session.session))
 
 
@@ -74,14 +76,6 @@ def _signatures(workspace: Workspace, store: Store, folder: str) -> dict[str, di
         for name, signature in files.items()
         if name.endswith(".md") and name[0] != "." and not documents.is_conflict_copy(name)
     }
-
-
-def _cached(store: Store) -> dict[str, Any]:
-    try:
-        version, entries = marshal.loads((store.cache / "sessions").read_bytes())
-    except (OSError, EOFError, ValueError, TypeError):
-        return {}
-    return entries if version == _CACHE_VERSION and isinstance(entries, dict) else {}
 
 
 def _values(store: Store, name: str) -> tuple[Any, ...]:

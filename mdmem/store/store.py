@@ -4,19 +4,16 @@ import os
 import zlib
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mdmem import disk
 from mdmem.errors import Refused, StoreError
-from mdmem.formats import fields
+from mdmem.formats import fields, settings
 from mdmem.text import secrets
 
 FORMAT = 1
 SETTINGS_FILE = "mdmem.yaml"
 SCOPES = ("project", "shared")
 INCLUDED = ("README.md", "AGENTS.md", "CLAUDE.md", "docs/")
-if TYPE_CHECKING:
-    pass
 
 
 def cache_name(folder: Path) -> str:
@@ -28,8 +25,8 @@ def new_id() -> str:
     return os.urandom(16).hex()
 
 
-def is_our_format(settings: fields.Fields) -> bool:
-    return fields.text_of(settings.get("format")) in (None, str(FORMAT), f"{FORMAT}.0")
+def is_our_format(found: fields.Fields) -> bool:
+    return fields.text_of(found.get("format")) in (None, str(FORMAT), f"{FORMAT}.0")
 
 
 class Store:
@@ -69,7 +66,7 @@ class Store:
     @cached_property
     def settings(self) -> fields.Fields:
         try:
-            return fields.load_settings(self.read(SETTINGS_FILE), self.cache / "settings")
+            return settings.load(self.read_bytes(SETTINGS_FILE) or b"", self.cache / "settings")
         except (OSError, Refused) as error:
             path = self.root / SETTINGS_FILE
             raise StoreError(f"Cannot use {path}: {disk.cause(error)}. Correct that file.") from error

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Collection
-from contextlib import suppress
 from copy import copy
 from functools import cached_property
 from pathlib import Path
@@ -55,11 +54,17 @@ class Workspace:
         return outer.person(self.project.project if self.project else None)
 
     def is_person(self, author: str | None) -> bool:
-        """Whether a note is this person's own. Their usual name is tried first, as asking git is slow."""
-        with suppress(OSError):
-            if not author or f"name = {author}\n".encode() in (Path.home() / ".gitconfig").read_bytes():
-                return True
-        return author in (None, self.person.name, outer.login())
+        """True if a note's author is this person, by any name that git's settings give them here, or their login."""
+        return not author or author in self._own_names or author == self.person.name
+
+    @cached_property
+    def _own_names(self) -> list[str]:
+        """Cached while git's settings files stay the same, since parsing them would slow every recall."""
+        project = self.project.project if self.project else None
+        key = [file.read_bytes() for file in outer.settings_files(project) if os.access(file, os.R_OK)]
+        return disk.cached(
+            self.nearest.cache / "names", key, lambda: [*outer.user_values(project, "name"), outer.login()]
+        )
 
     @property
     def nearest(self) -> Store:
@@ -109,7 +114,8 @@ class Workspace:
         if store is self.nearest:
             return self
         other = copy(self)
-        other.__dict__.pop("person", None)
+        for name in ("person", "_own_names"):
+            other.__dict__.pop(name, None)
         other.project = None if store is self.shared else store
         other.start = store.project or self.start
         return other
