@@ -101,8 +101,17 @@ class TestNotes:
             ("我们每天早上九点开会，讨论项目。", "gbk"),
         ],
     )
-    def test_legacy_encodings(self, read, text, encoding):
-        assert read(text.encode(encoding)).text == text
+    def test_a_note_in_another_code_page_opens_and_keeps_its_bytes(self, memory, store, text, encoding):
+        write(store / "memory" / "note.md", f"---\nid: mem_aaaa000001\n---\n{text}".encode(encoding))
+        memory.forget("aaaa")
+        assert (store / "archive" / "note.md").read_bytes().endswith(b"---\n" + text.encode(encoding))
+
+    def test_a_file_is_not_rewritten_in_another_encoding_on_a_guess(self, memory, store):
+        before = "---\nid: mem_aaaa000001\nauthor: Зоя\n---\nЯ пью чай.".encode("cp1251")
+        write(store / "memory" / "note.md", before)
+        with pytest.raises(Refused, match="save it as UTF-8"):
+            memory.edit("aaaa", "Я пью кофе.")
+        assert (store / "memory" / "note.md").read_bytes() == before
 
     @pytest.mark.parametrize(("clean", "odd", "cause"), BROKEN)
     def test_one_bad_line_is_named_and_costs_no_other(self, read, notices, clean, odd, cause):

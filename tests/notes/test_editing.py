@@ -218,3 +218,13 @@ class TestRouter:
         lines = (store / "MEMORY.md").read_text().splitlines()
         assert len(lines) <= 200
         assert any("Release freeze" in line for line in lines)
+
+
+@pytest.mark.parametrize(("tag", "found"), [("ops", 2), ("#Ops/deploy", 1), ("op", 0), ("deploy", 0)])
+def test_list_and_recall_agree_on_nested_and_inline_tags(memory, tag, found):
+    memory.remember("Deploys need a ticket.", tags=["ops/deploy"])
+    memory.remember("Restarts need a ticket. #ops")
+    memory.remember("Holidays need a ticket.")
+    listed = {note.id for note in memory.list(tags=[tag])}
+    assert len(listed) == found
+    assert listed == {hit.id for hit in memory.recall("need a ticket", gate=False, tags=[tag]).hits}
