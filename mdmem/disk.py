@@ -63,6 +63,12 @@ def _decoded(data: bytes) -> tuple[str, str]:
     return found.unicode_markup or "", found.original_encoding or "utf-8"
 
 
+def encoding_problem(data: bytes) -> str | None:
+    """Returns a warning for a file that is neither Unicode nor Windows-1252, since its text is only a guess."""
+    encoding = _decoded(data)[1]
+    return None if encoding.startswith(("utf-", "cp1252")) else f"it is read as {encoding}, a guess; save it as UTF-8"
+
+
 def unix_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
@@ -71,8 +77,9 @@ def encode_like(original: bytes, text: str) -> bytes:
     """Returns `text` in the encoding and line ends of `original`, so that a diff shows only what changed."""
     before, encoding = _decoded(original)
     bom = "\ufeff".encode(encoding, "ignore")
+    text = text.replace("\n", "\r\n") if "\r\n" in before else text
     try:
-        data = (text.replace("\n", "\r\n") if "\r\n" in before else text).encode(encoding)
+        data = text.encode(encoding, "replace" if encoding.startswith("utf") else "strict")
     except UnicodeEncodeError as error:
         raise Refused(f"a file in {encoding} cannot hold the new text; save it as UTF-8") from error
     return bom + data if original.startswith(bom) else data

@@ -51,7 +51,7 @@ def entry_of(path: str, data: bytes, signature: disk.Signature | None = None) ->
         problem = f"it is larger than {MAX_NOTE_FILE_BYTES // 1024:,} KB; move it to context/"
     elif notes.is_note(path):
         document = documents.salvage(secrets.redact(text) if secret else text)
-        note, problem = notes.values(document, path), notes.problem(document)
+        note, problem = notes.values(document, path), notes.problem(document) or disk.encoding_problem(data)
     if secret:
         return Entry(signature, None, note, _holds(secret))
     return Entry(signature, blob_id(data), note, problem)

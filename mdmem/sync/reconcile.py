@@ -95,11 +95,11 @@ def _handoff(versions: Versions) -> str | None:
     old, mine, other = map(working.handoff_origin, versions)
     if len(changed) == 1 or mine != other:
         return sections.read(max(changed, key=lambda text: (dates.moment_of(working.handoff_origin(text)[1]), text)))
-    summaries = [summaries.parse(sections.read(text)) for text in changed]
-    written = [sections.read(working.with_handoff("", *mine, summary)) for summary in summaries]
+    parsed = [summaries.parse(sections.read(text)) for text in changed]
+    written = [sections.read(working.with_handoff("", *mine, summary)) for summary in parsed]
     if mine == old or written != list(map(sections.read, changed)):
         return None  # one handoff, edited by hand
-    return sections.read(working.with_handoff("", *mine, summaries[1].then(summaries[0])))
+    return sections.read(working.with_handoff("", *mine, parsed[1].then(parsed[0])))
 
 
 def _projects(versions: Versions) -> str:

@@ -185,7 +185,9 @@ def test_the_remember_tool_is_believed_until_untrusted_text_is_read(memory, stor
 def test_a_wrong_call_goes_back_to_the_model(memory, wire):
     assert tool_result(memory, wire, "shell", command="ls").startswith("Error: call recall")
     assert tool_result(memory, wire, "recall", query=7).startswith("Error: call recall")
-    assert tool_result(memory, wire, "remember", text="A fact.", type="rumour").startswith("Error: type must be")
+    assert tool_result(memory, wire, "remember", text="A fact.", type="rumour").startswith(
+        "Error: `rumour` is not a type"
+    )
 
 
 def test_the_tool_loop_is_bounded(memory, wire):

@@ -6,7 +6,7 @@ from tests.helpers import write
 
 def mount_three(memory, home, tmp_path):
     folders = [write(tmp_path / name / "page.md", name).parent for name in ("first", "second", "third")]
-    listed = f"mounts:\n  - path: {folders[0]}  # work\n# the one at home\n  - path: {folders[1]}\n# last words\n"
+    listed = f"mounts:\n- path: {folders[0]}  # work\n# the one at home\n- path: {folders[1]}\n# last words\n"
     write(home / "config.yaml", (home / "config.yaml").read_text() + listed)
     memory.mount(folders[2])
     return folders
@@ -15,7 +15,7 @@ def mount_three(memory, home, tmp_path):
 def test_a_comment_between_two_mounts_stays_and_doubles_none(memory, home, tmp_path):
     folders = mount_three(memory, home, tmp_path)
     assert [mount.path for mount in Memory.open().mounts()] == list(map(str, folders))
-    assert f"# work\n# the one at home\n  - path: {folders[1]}\n" in (home / "config.yaml").read_text()
+    assert f"# work\n# the one at home\n- path: {folders[1]}\n" in (home / "config.yaml").read_text()
 
 
 def test_comment_lines_outlive_the_entry_above_them(memory, home, tmp_path):
