@@ -1,1 +1,1 @@
-"""Bringing history home from other tools."""
+"""Importing conversations, memories and documents from other tools."""

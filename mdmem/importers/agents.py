@@ -15,7 +15,7 @@ Reader = Callable[[str, Iterable[bytes], LeftOut], Conversation | Skipped]
 
 
 def reader_of(stream: IO[bytes]) -> Reader | None:
-    for line in islice(_lines(stream, stop_at_a_long_one=True), _LINES_LOOKED_AT):
+    for line in islice(lines(stream, stop_at_long_line=True), _LINES_LOOKED_AT):
         record = blocks.parsed(line) or {}
         for agent in (claude_code, codex, gemini_cli, cursor):
             if agent.recognises(record):
@@ -26,16 +26,12 @@ def reader_of(stream: IO[bytes]) -> Reader | None:
     return None
 
 
-def lines(stream: IO[bytes]) -> Iterator[bytes]:
-    """Of a line that is too long only the start is given, which then counts as unreadable."""
-    return _lines(stream, stop_at_a_long_one=False)
-
-
-def _lines(stream: IO[bytes], stop_at_a_long_one: bool) -> Iterator[bytes]:
+def lines(stream: IO[bytes], stop_at_long_line: bool = False) -> Iterator[bytes]:
+    """Yields each line. Of one that is too long it yields only the start, which then counts as unreadable."""
     while line := stream.readline(MAX_LINE_BYTES):
         if len(line) < MAX_LINE_BYTES:
             yield line
-        elif stop_at_a_long_one:
+        elif stop_at_long_line:
             return
         else:
             yield line[:200]

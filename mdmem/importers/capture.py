@@ -19,7 +19,7 @@ class Captured(NamedTuple):
 
 
 def capture(workspace: Workspace, transcript: Path) -> Captured:
-    """It can be called again as the conversation goes on."""
+    """Copies the transcript's new turns into the nearest store. It can be called again as the conversation goes on."""
     store = workspace.nearest
     if not store.exists():
         raise StoreError("There is no store to keep the conversation in. `mdmem init` makes one.")

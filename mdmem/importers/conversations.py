@@ -1,4 +1,4 @@
-"""Landing conversations as transcripts, adding only the messages that were not copied before.
+"""Saving conversations as transcripts, adding only the messages that were not copied before.
 
 A transcript lists a key for each message that it was given. So a purge or a hand edit changes nothing
 about what counts as new, and a branch that becomes visible later is added after what is there.
@@ -28,11 +28,11 @@ Keyed = dict[str, Message]
 
 
 class NothingToKeep(Refused):
-    """A conversation that is sound, and has nothing for memory."""
+    """Raised for a well-formed conversation that has nothing worth saving."""
 
 
 class Transcripts:
-    """One store's transcripts. `live` ones are consolidated like any chat; the others only on request."""
+    """Writes a store's transcripts. `live` ones are consolidated like any chat; the others only on request."""
 
     def __init__(
         self, store: Store, left_out: LeftOut, *, live: bool = False, dry_run: bool = False, agent: str | None = None
@@ -48,7 +48,7 @@ class Transcripts:
         self._made = 0
 
     def add(self, conversation: Conversation) -> tuple[str, int]:
-        """The transcript's name, and the number of turns that it gained."""
+        """Saves a conversation's new messages. Returns the transcript's name and the number of turns that it gained."""
         messages = self._dialogue(conversation)
         times = (message.time for message in messages.values())
         created = conversation.created or next(filter(None, times), None) or dates.now()
@@ -57,13 +57,13 @@ class Transcripts:
         name = self._names.setdefault(ending, f"{created[:10]}-{created[11:13]}{created[14:16]}-{ending}")
         with nullcontext() if self._dry_run else sessions.locked(self._store, name):
             before = sessions.as_written(self._store, name)
-            copied = self._unwritten.get(name) or transcripts.copied(before) or _recognised(messages, before)
+            copied = self._unwritten.get(name) or transcripts.copied(before) or _recovered_keys(messages, before)
             turns = _turns(messages, copied, created)
             if turns and self._dry_run:
-                self._unwritten[name] = _with_new(copied, messages)
+                self._unwritten[name] = _updated_keys(copied, messages)
             elif turns:
                 text = transcripts.extended(before, name, turns, self._header(conversation, created))
-                self._save(name, transcripts.with_copied(text, _with_new(copied, messages)), is_new=not before)
+                self._save(name, transcripts.with_copied(text, _updated_keys(copied, messages)), is_new=not before)
         return name, len(turns)
 
     def finish(self) -> None:
@@ -71,8 +71,8 @@ class Transcripts:
             os.sync()
 
     @cached_property
-    def _alike(self) -> dict[str, dict[str, list[str]]]:
-        """The keys of each transcript whose conversation has no id, by its opening and then its name's end."""
+    def _keys_by_opening(self) -> dict[str, dict[str, list[str]]]:
+        """Maps tool and first message, then name ending, to the keys of each conversation that has no id."""
         found: dict[str, dict[str, list[str]]] = {}
         for ending, name in self._names.items():
             if opening := re.fullmatch(r"(.+-[0-9a-f]{8})-[0-9a-f]{8}", ending):
@@ -81,12 +81,13 @@ class Transcripts:
         return found
 
     def _ending_by_messages(self, tool: str, keys: list[str]) -> str:
-        """Many open alike. It is the same conversation only if it goes on from what was copied, or stops short."""
+        """Returns the end of the transcript's name for a conversation that has no id."""
+        # Many open alike. It is the same conversation only if it goes on from what was copied, or stops short.
         opening = f"{tool}-{keys[0]}"
-        alike = self._alike.setdefault(opening, {})
-        same = (ending for ending, copied in alike.items() if copied and copied[: len(keys)] == keys[: len(copied)])
+        known = self._keys_by_opening.setdefault(opening, {})
+        same = (ending for ending, copied in known.items() if copied and copied[: len(keys)] == keys[: len(copied)])
         ending = next(same, f"{opening}-{digest(*keys, length=8)}")
-        alike[ending] = max(alike.get(ending, []), keys, key=len)
+        known[ending] = max(known.get(ending, []), keys, key=len)
         return ending
 
     def _dialogue(self, conversation: Conversation) -> Keyed:
@@ -107,7 +108,7 @@ class Transcripts:
             key = digest(message.role, message.id or message.text, length=8)
             repeats[key] += 1
             found[key if repeats[key] == 1 else digest(key, str(repeats[key]), length=8)] = said
-        if not any(one.text or any(block.text for block in one.attachments) for one in found.values()):
+        if not any(message.text or any(block.text for block in message.attachments) for message in found.values()):
             raise NothingToKeep("it has no dialogue")
         return found
 
@@ -129,31 +130,33 @@ class Transcripts:
 
 
 def _lengths(copied: list[str]) -> dict[str, int | None]:
-    """A reply that came last may still have been growing, so its key ends in `+` and its length then."""
+    """Maps each copied key to the length that its message had then, or to None if that was not recorded."""
+    # A reply that came last may still have been growing, so its key ends in `+` and its length.
     parts = (entry.partition("+") for entry in copied)
     return {key: int(length) if length.isdecimal() and len(length) < 10 else None for key, _, length in parts}
 
 
-def _with_new(copied: list[str], messages: Keyed) -> list[str]:
+def _updated_keys(copied: list[str], messages: Keyed) -> list[str]:
     lengths = _lengths(copied) | dict.fromkeys(messages)
-    key, last = next(((key, one) for key, one in reversed(messages.items()) if one.text), ("", None))
+    key, last = next(((key, message) for key, message in reversed(messages.items()) if message.text), ("", None))
     if last and last.role == "assistant" and last.id:
         lengths[key] = len(last.text)
     return [key if length is None else f"{key}+{length}" for key, length in lengths.items()]
 
 
-def _recognised(messages: Keyed, text: str) -> list[str]:
-    """For a transcript whose list of keys was deleted: all up to the last message that it still shows."""
+def _recovered_keys(messages: Keyed, text: str) -> list[str]:
+    """Rebuilds a transcript's deleted list of keys: all keys up to the last message that it still shows."""
     turns = transcripts.parse("", text).turns if text else []
     if not turns:
         return []
     latest, said = max(dates.moment_of(turn.time) for turn in turns), "\n".join(turn.text for turn in turns)
-    known = [dates.moment_of(one.time) <= latest if one.time else one.text in said for one in messages.values()]
+    known = [dates.moment_of(sent.time) <= latest if sent.time else sent.text in said for sent in messages.values()]
     return list(messages)[: max((at + 1 for at, is_known in enumerate(known) if is_known), default=0)]
 
 
 def _turns(messages: Keyed, copied: list[str], time: str) -> list[Turn]:
-    """The pieces of one reply become one turn. A fetch starts another: what came before it is untainted."""
+    """Returns the uncopied messages as turns, joining the pieces of one reply."""
+    # A fetch starts another turn, so that what came before it stays untainted.
     lengths = _lengths(copied)
     groups: list[list[Message]] = []
     for key, message in messages.items():
@@ -170,9 +173,9 @@ def _turns(messages: Keyed, copied: list[str], time: str) -> list[Turn]:
     return [
         Turn(
             group[0].role,
-            "\n\n".join(one.text.strip("\n") for one in group if one.text.strip()),
+            "\n\n".join(piece.text.strip("\n") for piece in group if piece.text.strip()),
             group[0].time or time,
-            tuple(dict.fromkeys(block for one in group for block in one.attachments)),
+            tuple(dict.fromkeys(block for piece in group for block in piece.attachments)),
         )
         for group in groups
     ]

@@ -1,4 +1,4 @@
-"""Finding vendors' exports before anything is read: they also hold uploaded files, which anyone may have written."""
+"""Finding vendors' exports before anything is read, since they contain uploads that anyone may have written."""
 
 import re
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ _VENDORS = {chatgpt.TOOL: chatgpt.recognises, claude.TOOL: claude.is_conversatio
 
 
 class Exports:
-    """An export is the folder or archive in which a vendor's conversations lie."""
+    """The exports among some files. An export is a folder or archive that contains a vendor's conversations."""
 
     def __init__(self, found: Iterable[File | Skipped]) -> None:
         named: dict[str, set[str]] = {}
@@ -30,7 +30,7 @@ class Exports:
         self._folders = translated | named
 
     def vendors(self, file: File) -> frozenset[str]:
-        """Whose formats the file may have. What lies beside an export may be another part of it."""
+        """Returns the vendors whose formats a file may have. What lies beside an export may be another part of it."""
         around = [folder for folder in self._folders if file.name.startswith(folder)]
         folders = [min(around, key=len)] if around else self._folders
         return frozenset(vendor for folder in folders for vendor in self._folders[folder])

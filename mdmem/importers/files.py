@@ -33,7 +33,7 @@ Opener = Callable[[], AbstractContextManager[Any]]
 
 
 class File(NamedTuple):
-    """`stream` starts at the first byte, and can be read until the next file is asked for."""
+    """A file to import. `stream` starts at the first byte, and can be read until the next file is asked for."""
 
     name: str
     head: bytes
@@ -63,7 +63,7 @@ def replayed(start: bytes, rest: IO[bytes], charge: Callable[[int], None] = lamb
     return io.BufferedReader(_Replayed(start, rest, charge), 64 * 1024)
 
 
-class _Modest:
+class _BoundedReads:
     """A file that refuses to be read in one huge piece."""
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -110,20 +110,21 @@ class Walk:
         return self._open
 
     def _listed(self) -> Iterator[tuple[Path, os.stat_result]]:
+        def skip(path: Path, reason: str) -> None:
+            self._unlisted.append(Skipped(self._name(path), reason))
+
         def unreadable(error: OSError) -> None:
-            self._unlisted.append(Skipped(self._name(Path(error.filename)), disk.cause(error)))
+            skip(Path(error.filename), disk.cause(error))
 
         for folder, below, names in os.walk(self._root, onerror=unreadable):
             if SETTINGS_FILE in names:
-                self._unlisted.append(
-                    Skipped(self._name(Path(folder)), "it is an mdmem store; `mdmem sync` joins those")
-                )
+                skip(Path(folder), "it is an mdmem store; `mdmem sync` joins those")
                 below[:], names = [], []
             below[:] = sorted(name for name in below if name not in _UNENTERED)
             for path in (Path(folder, name) for name in sorted([*names, *below])):
                 try:
                     if path.is_symlink():
-                        self._unlisted.append(Skipped(self._name(path), "it is a link; import what it points to"))
+                        skip(path, "it is a link; import what it points to")
                     elif path.is_file():
                         yield path, path.stat()
                 except OSError as error:
@@ -154,7 +155,7 @@ class Walk:
     def _members(self, file: File, raw: IO[bytes], depth: int) -> Iterator[File | Skipped]:
         if isinstance(raw, zstandard.ZstdDecompressionReader | gzip.GzipFile):
             raise Refused("it is a zip that was compressed again; unpack it first")
-        with zipfile.ZipFile(_Modest(raw)) as archive:
+        with zipfile.ZipFile(_BoundedReads(raw)) as archive:
             for member in sorted(archive.infolist(), key=lambda member: member.header_offset):
                 if not member.is_dir() and set(member.filename.split("/")).isdisjoint(_UNENTERED):
                     inner = File(f"{file.name}/{member.filename}", b"", file.stream, file.time)

@@ -1,4 +1,4 @@
-"""Landing other tools' memories as notes, and their documents in `context/`, as one change."""
+"""Saving other tools' memories as notes, and their documents in `context/`, as one change."""
 
 import re
 from collections.abc import Iterator
@@ -52,41 +52,42 @@ class Memories:
     def land(self, facts: list[Fact], files: list[Document]) -> None:
         purged = _purged(self._workspace) if facts else set()
         if self._dry_run:
-            self._fill(facts, files, purged)
+            self._add_all(facts, files, purged)
             return
         # A list settles held memories in whichever store they lie.
         scopes = {note.scope for note in self._workspace.notes() if _is_doubted(note)} if facts else set()
         with writing(self._workspace, "import", [self._store, *map(self._workspace.store, scopes)]) as self._change:
-            self._fill(facts, files, purged)
-            tools = ", ".join(sorted({one.tool for one in facts} | {one.tool for one in files}))
+            self._add_all(facts, files, purged)
+            tools = ", ".join(sorted({fact.tool for fact in facts} | {file.tool for file in files}))
             self._change.summary = "\n".join([f"Import from {tools}", *(f"- {line}" for line in self._lines)])
         self._tally.commits += self._change.commits
 
-    def _fill(self, facts: list[Fact], files: list[Document], purged: set[str]) -> None:
+    def _add_all(self, facts: list[Fact], files: list[Document], purged: set[str]) -> None:
         for tool in dict.fromkeys(fact.tool for fact in facts):
             known = self._change.notes if self._change else self._workspace.notes()
-            ops = list(self._news([fact for fact in facts if fact.tool == tool], known, purged))
+            ops = list(self._new_ops([fact for fact in facts if fact.tool == tool], known, purged))
             for verdict in Judge(self._workspace.as_agent(tool), known).all(ops, "import"):
                 self._carry_out(verdict)
         for file in files:
             try:
-                self._keep(file)
+                self._save_document(file)
             except Refused as error:
                 self._tally.skipped.append(Skipped(f"document “{file.name}” of “{file.folder}”", str(error)))
 
-    def _news(self, facts: list[Fact], known: list[Note], purged: set[str]) -> Iterator[Op]:
-        """A note's id comes from the words that were imported, so it is known again after any edit or retirement."""
+    def _new_ops(self, facts: list[Fact], known: list[Note], purged: set[str]) -> Iterator[Op]:
+        """Yields an op for each fact that is not a note yet, and accepts the doubted notes that the facts confirm."""
+        # A note's id comes from the words that were imported, so it is known again after any edit or retirement.
         scope, by_id = self._store.scope, {note.id: note for note in known}
         retired = {comparison_key(note.text): note for note in known if note.state == "dead" and not _was_undone(note)}
         live = {comparison_key(note.text) for note in known if note.state == "live"}
         for fact in facts:
-            ids = {one: _current_id(fact, one, by_id) for one in SCOPES}
+            ids = {candidate: _current_id(fact, candidate, by_id) for candidate in SCOPES}
             words, earlier = comparison_key(fact.text), [by_id[id] for id in ids.values() if id in by_id]
             dead = next((note for note in earlier if note.state == "dead"), retired.get(words))
             # A project's note does not stand in for a shared one, unless the person has reworded it.
             kept = [note for note in earlier if note.scope in (scope, "shared") or comparison_key(note.text) != words]
             if (dead or (not earlier and not purged.isdisjoint(ids.values()))) and words not in live:
-                self._tally.skipped.append(_retired(fact, dead))
+                self._tally.skipped.append(_skipped_as_retired(fact, dead))
                 continue
             settled = [note for note in earlier if _is_doubted(note) and not fact.doubt]
             for note in settled:
@@ -133,8 +134,8 @@ class Memories:
         if self._change:
             admit.carry_out(self._change, verdict)
 
-    def _keep(self, file: Document) -> None:
-        """Named by its content, so a file that is there already is never written over."""
+    def _save_document(self, file: Document) -> None:
+        """Writes a document to `context/`. It is named by its content, so an existing file is never written over."""
         title, folder = one_line(secrets.redact(file.name), 200), notes.slug(secrets.redact(file.folder)) or "project"
         path = f"{FOLDER}/{folder}/{notes.slug(title) or 'document'}-{digest(file.id, file.text, length=8)}.md"
         if (self._store.root / path).exists():
@@ -153,14 +154,14 @@ class Memories:
 
 
 def _current_id(fact: Fact, scope: str, known: dict[str, Note]) -> str:
-    """An import that was undone left its notes in the archive, so the next takes the next id."""
+    """Returns the id for a fact's note, passing over ids that an undone import left in the archive."""
     origin = digest(fact.origin, length=8) if fact.origin else ""
     ids = (f"mem_{digest(comparison_key(fact.text), scope, str(attempt))}{origin}" for attempt in count())
     return next(id for id in ids if id not in known or not _was_undone(known[id]))
 
 
 def _is_doubted(note: Note) -> bool:
-    """Held only as perhaps deleted, which a list that still has it settles."""
+    """True if a note is held only because ChatGPT may have deleted it. A list that still has it settles that."""
     return note.state == "held" and note.proposed is not None and note.proposed.reason == MAYBE_DELETED
 
 
@@ -168,14 +169,14 @@ def _was_undone(note: Note) -> bool:
     return note.state == "dead" and (note.retired or "").endswith("undone")
 
 
-def _retired(fact: Fact, note: Note | None) -> Skipped:
+def _skipped_as_retired(fact: Fact, note: Note | None) -> Skipped:
     if note:
         return Skipped(f"memory “{fact.text}”", "you have forgotten, rejected or replaced it since")
     return Skipped(f"a memory from {fact.tool}", "you have purged it since")
 
 
 def _purged(workspace: Workspace) -> set[str]:
-    """All that a purge leaves of a note is its id, in the subject of a commit."""
+    """Returns the ids of purged notes. They are read from commit subjects, since a purge leaves nothing else."""
     with history.repositories(workspace) as gits:
         purges = (step for step in history.steps(gits) if step.trailers.get("Kind") == history.PURGE)
         return {id for step in purges for id in re.findall(r"mem_\w+", step.record.message)}

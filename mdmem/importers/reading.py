@@ -31,7 +31,8 @@ _MAX_TEXT_BYTES = 1024 * 1024
 
 
 def records(found: Iterable[File | Skipped], left_out: LeftOut) -> Iterator[Record]:
-    """`found` is gone through twice. A project's memories wait for its name, which is in another file."""
+    """Yields the records in some files, going through `found` twice."""
+    # A project's memories wait for its name, which is in another file.
     names: dict[str, str] = {}
     waiting: list[Fact] = []
     for record in _files(found, left_out):
@@ -46,7 +47,7 @@ def records(found: Iterable[File | Skipped], left_out: LeftOut) -> Iterator[Reco
 
 
 def _files(found: Iterable[File | Skipped], left_out: LeftOut) -> Iterator[Record | Project]:
-    """A file that fails gives what it held up to the fault, then the reason."""
+    """Yields each file's records. A file that fails gives those before the fault, then the reason."""
     exports, folders = Exports(found), memory_folder.Folders()
     for file in found:
         if isinstance(file, Skipped):
@@ -64,7 +65,7 @@ def _files(found: Iterable[File | Skipped], left_out: LeftOut) -> Iterator[Recor
 
 
 def pasted(text: str, left_out: LeftOut) -> Iterator[Record]:
-    text, name = _bare(text), _PASTED
+    text, name = _without_copy_debris(text), _PASTED
     if _JSON.match(text):
         return records([_as_file(File(name, b"", io.BytesIO(), alone=True), text)], left_out)
     if len(text) > _MAX_TEXT_BYTES:
@@ -72,8 +73,8 @@ def pasted(text: str, left_out: LeftOut) -> Iterator[Record]:
     return lists.read(text)
 
 
-def _bare(text: str) -> str:
-    """Without what comes along when text is copied from a chat or a terminal."""
+def _without_copy_debris(text: str) -> str:
+    """Strips the colour codes, BOMs, NULs and code fence that come with text copied from a chat or a terminal."""
     text = re.sub(r"\x1b\[[\d;]*m|[\ufeff\0]", "", disk.unix_lines(text)).strip()
     fenced = re.fullmatch(r"(?s)```\w*\n(.*)\n```", text)
     return fenced[1] if fenced else text
@@ -114,7 +115,7 @@ def _text(file: File, folders: memory_folder.Folders, left_out: LeftOut) -> Iter
         folders.add(file.name, text, file.time)
     elif memory_folder.is_typed(text):
         yield from memory_folder.facts(file.name, text, file.time)
-    elif _JSON.match(text := _bare(text)):
+    elif _JSON.match(text := _without_copy_debris(text)):
         yield from _json(_as_file(file, text), text, left_out)
     elif lists.is_a_list(text):
         yield from lists.read(text)
@@ -142,7 +143,7 @@ def _json(file: File, start: str, left_out: LeftOut) -> Iterator[Record | Projec
 
 
 def _items(file: File, items: Iterator[Any], left_out: LeftOut) -> Iterator[Record | Project]:
-    """The first item that is recognised says what the file is."""
+    """Yields the records in a JSON file's items. The first item that is recognised decides the format."""
     seen = []
     for item in islice(items, streaming.ITEMS_LOOKED_AT):
         seen.append(item)
@@ -153,9 +154,9 @@ def _items(file: File, items: Iterator[Any], left_out: LeftOut) -> Iterator[Reco
             yield from takeout.read(everything, left_out)
         elif isinstance(item, streaming.TooLarge) or _reader(fields):
             del seen[-1], fields
-            yield from _each(file, chain(seen, [item], items), left_out)
+            yield from _read_each(file, chain(seen, [item], items), left_out)
         elif isinstance(item, str) and file.name == _PASTED:
-            yield from lists.read("\n".join(f"- {one_line(text_of(one))}" for one in everything))
+            yield from lists.read("\n".join(f"- {one_line(text_of(memory))}" for memory in everything))
         else:
             seen[-1] = dict.fromkeys(fields)  # only its keys are needed, and it may be large
             continue
@@ -168,7 +169,7 @@ def _items(file: File, items: Iterator[Any], left_out: LeftOut) -> Iterator[Reco
     left_out[_ACCOUNT] += 1
 
 
-def _each(file: File, items: Iterator[Any], left_out: LeftOut) -> Iterator[Record | Project]:
+def _read_each(file: File, items: Iterator[Any], left_out: LeftOut) -> Iterator[Record | Project]:
     for number, item in enumerate(items, 1):
         if isinstance(item, streaming.TooLarge):
             yield Skipped(f"{file.name}, item {number}", f"it is larger than {streaming.MAX_ITEM_BYTES >> 20} MB")

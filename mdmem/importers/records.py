@@ -24,7 +24,7 @@ SUBAGENT = "it is a subagent's transcript, in which you do not speak"
 
 
 class Message(NamedTuple):
-    """`id` is the same in every export. Without one, a message is known by its words."""
+    """One message. `id` is the same in every export; without one, a message is identified by its words."""
 
     role: str
     text: str
@@ -34,7 +34,7 @@ class Message(NamedTuple):
 
 
 class Conversation(NamedTuple):
-    """Without an `id`, it is known by its messages."""
+    """One conversation. Without an `id`, it is identified by its messages."""
 
     tool: str
     id: str
@@ -51,7 +51,7 @@ class Fact(NamedTuple):
     type: str = ""
     tags: tuple[str, ...] = ()
     doubt: str = ""  # why it must wait for review
-    origin: str = ""  # a file that holds this fact alone, so that its next version replaces this one
+    origin: str = ""  # a file that contains this fact alone, so that its next version replaces this one
     project: str = ""  # the id of the project that it is about
 
 
@@ -78,7 +78,7 @@ class Skipped:
 
 @dataclass(frozen=True)
 class Declined(Skipped):
-    """Recognised as this tool's, and not for memory."""
+    """Something that was recognised as `tool`'s, and skipped because it does not belong in memory."""
 
     tool: str
 
@@ -107,7 +107,7 @@ def objects_of(value: Any) -> list[Json]:
 
 
 def time_of(value: Any) -> str | None:
-    """ISO 8601, or seconds or milliseconds since 1970, as a local time stamp."""
+    """Returns ISO 8601, or seconds or milliseconds since 1970, as a local time stamp. None for anything else."""
     try:
         if isinstance(value, str) and not value.replace(".", "", 1).isdecimal():
             moment = datetime.fromisoformat(value.strip())

@@ -1,4 +1,4 @@
-"""An import: read whatever is at a path, and land each record as it comes."""
+"""An import: read whatever is at a path, and save each record as it comes."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -31,8 +31,8 @@ _KNOWN = (
 
 @dataclass(frozen=True)
 class Imported:
-    """`sessions` counts conversations that are new or grew, and `turns` what they gained. `held` of the
-    `notes` wait for review. `unchanged` was there already. `left_out` counts what is not dialogue, by kind.
+    """What an import did. `sessions` counts conversations that are new or grew, and `turns` what they gained. `held` of
+    the `notes` wait for review. `unchanged` was there already. `left_out` counts what is not dialogue, by kind.
     """
 
     sessions: int
@@ -49,7 +49,7 @@ class Imported:
 
 
 def bring_in(workspace: Workspace, source: Path | str, shared: bool, dry_run: bool) -> Imported:
-    """`source` is a path, or pasted text."""
+    """Imports `source`, which is a path or pasted text."""
     if workspace.agent:
         raise Refused("Only a person imports. Ask them to run `mdmem import`.")
     workspace.ready()
@@ -105,7 +105,7 @@ class _Import:
 
     @cached_property
     def _store(self) -> Store:
-        """Made only once there is something to put in it."""
+        """The store to import into. It is made only once there is something to put in it."""
         workspace = self._workspace
         if not self._dry_run and not self._shared:
             create.ensure_nearest(workspace)
@@ -159,7 +159,7 @@ class _Import:
         self._documents, self._waiting = [], 0
 
     def _warm_caches(self) -> None:
-        """Or the next command would pay for it, and a hook would be killed before it had."""
+        """Indexes the new transcripts. Otherwise the next command would pay, and a hook would be killed midway."""
         self._workspace.progress("Importing", 1, 1)
         sessions.sessions_of(self._workspace, self._store)
         own = [source for source in sources.of(self._workspace) if source.store is self._store]
@@ -171,7 +171,7 @@ class _Import:
             sessions=grown,
             notes=tally.notes,
             unchanged=tally.unchanged + len(self._turns) - grown,
-            skipped=tuple(Skipped(_shown(one.what), one.reason) for one in tally.skipped),
+            skipped=tuple(Skipped(_shown(skip.what), skip.reason) for skip in tally.skipped),
             turns=sum(self._turns.values()),
             held=tally.held,
             documents=tally.documents,
@@ -187,8 +187,8 @@ def _shown(what: str) -> str:
 
 
 def _nothing_in(name: str, skipped: list[Skipped]) -> str:
-    """The most telling reason is given: one that says more than that a file is unknown."""
-    telling = next((one for one in skipped if one.reason != reading.UNKNOWN), None)
+    """Returns the message for an import that found nothing, preferring any reason to "unknown format"."""
+    telling = next((skip for skip in skipped if skip.reason != reading.UNKNOWN), None)
     if not telling:
         return f"Nothing in {name} is recognised. mdmem imports {_KNOWN}."
     return f"Nothing was imported from {_shown(telling.what)}: {telling.reason}."

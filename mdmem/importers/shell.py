@@ -23,11 +23,11 @@ _LONGEST = 20_000  # characters; shlex is slow
 
 
 def fetches(script: str, certain: bool = True) -> bool:
-    """Unless it is `certain` to be run, a client's name counts only with an address after it."""
+    """True if a script fetches. Unless it is `certain` to be run, a client counts only with an address after it."""
     if not re.search(_MENTIONED, script):
         return False
     if "<<" in script and script.count("<<") < 50:
-        script = re.sub(_HERE_DOCUMENT, _without_data, script)
+        script = re.sub(_HERE_DOCUMENT, _without_body_unless_script, script)
     if len(script) > _LONGEST:
         return bool(re.search(_MENTIONED, script))
     script = re.sub(r"(?m)^[ \t]*#.*|\\\r?\n", "", script)
@@ -38,7 +38,7 @@ def fetches(script: str, certain: bool = True) -> bool:
     return any(_substitutes_a_fetch(words) or _command_fetches(words, certain) for words in commands)
 
 
-def _without_data(document: re.Match[str]) -> str:
+def _without_body_unless_script(document: re.Match[str]) -> str:
     return document[0] if re.search(r"(?<![\w.])(?:ba|z|da|s)?sh\b", document[1]) else document[1]
 
 
@@ -54,7 +54,8 @@ def _substitutes_a_fetch(words: list[str]) -> bool:
 
 
 def _command_fetches(words: list[str], certain: bool) -> bool:
-    """Any later word may start another command, as after `docker run`, or be one, as after `sh -c`."""
+    """True if a command, or another one among its arguments, reads from another machine."""
+    # Any later word may start another command, as after `docker run`, or be one, as after `sh -c`.
     words = list(dropwhile(re.compile(_LEADING).fullmatch, words))
     for at, word in enumerate(words):
         name = re.split(r"[^\w.-]", word)[-1].removesuffix(".exe")

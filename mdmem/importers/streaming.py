@@ -24,16 +24,16 @@ Events = Iterator[tuple[str, Any]]
 
 
 class TooLarge:
-    """Stands for an item that was passed over."""
+    """Stands for an item that was skipped because of its size."""
 
 
 class _Utf8:
-    """Any Unicode encoding in, valid UTF-8 out."""
+    """Reads a stream in any Unicode encoding as valid UTF-8."""
 
     def __init__(self, stream: IO[bytes], head: bytes) -> None:
         self._stream = stream
         self._decoder = codecs.getincrementaldecoder(json.detect_encoding(head))("replace")
-        self._held = ""
+        self._pending = ""
         self.unparsed = 0  # bytes since the parser last finished a value
 
     def read(self, size: int) -> bytes:
@@ -42,9 +42,9 @@ class _Utf8:
             self.unparsed += len(data)
             if self.unparsed > _LONGEST_STRING:
                 raise Refused(f"it has a single value of over {_LONGEST_STRING >> 20} MB")
-            text = self._held + self._decoder.decode(data, final=not data)
+            text = self._pending + self._decoder.decode(data, final=not data)
             cut = max(text.rfind(" "), text.rfind(",")) + 1 if data else len(text)  # never inside an escape
-            text, self._held = text[:cut], text[cut:]
+            text, self._pending = text[:cut], text[cut:]
             if text or not data:
                 return _whole_characters(text).encode()
         return b""
@@ -57,15 +57,15 @@ def _whole_characters(text: str) -> str:
 
 
 def items(stream: IO[bytes], head: bytes) -> Iterator[Any]:
-    """The items of a list, or of `{"conversations": [...]}`. Any other value is one item."""
+    """Yields the items of a list, or of `{"conversations": [...]}`. Any other value is one item."""
     source = _Utf8(stream, head)
     events = ijson.basic_parse(source, buf_size=_CHUNK, multiple_values=True, allow_comments=True)
     try:
         for event, value in events:
             if event == "start_array":
-                yield from _listed(events, source)
+                yield from _list_items(events, source)
             elif event == "start_map":
-                yield from _unwrapped(events, source)
+                yield from _object_items(events, source)
             else:
                 yield value
     except ijson.JSONError as error:
@@ -73,14 +73,14 @@ def items(stream: IO[bytes], head: bytes) -> Iterator[Any]:
         raise Refused(f"its JSON is broken ({fault.splitlines()[0].strip(' .')}), so the rest was not read") from error
 
 
-def _listed(events: Events, source: _Utf8) -> Iterator[Any]:
+def _list_items(events: Events, source: _Utf8) -> Iterator[Any]:
     for event, value in events:
         if event == "end_array":
             return
-        yield _built(event, value, events, source, MAX_ITEM_BYTES)[0]
+        yield _build_value(event, value, events, source, MAX_ITEM_BYTES)[0]
 
 
-def _unwrapped(events: Events, source: _Utf8) -> Iterator[Any]:
+def _object_items(events: Events, source: _Utf8) -> Iterator[Any]:
     whole: dict[str, Any] = {}
     wrapped, room = False, MAX_ITEM_BYTES
     for event, key in events:
@@ -89,17 +89,17 @@ def _unwrapped(events: Events, source: _Utf8) -> Iterator[Any]:
         event, value = next(events)
         if key == _WRAPPER and event == "start_array":
             wrapped = True
-            yield from _listed(events, source)
+            yield from _list_items(events, source)
         elif room >= 0:
-            whole[key], room = _built(event, value, events, source, room - len(key))
+            whole[key], room = _build_value(event, value, events, source, room - len(key))
         else:
-            _built(event, value, events, source, room)
+            _build_value(event, value, events, source, room)
     if not wrapped:
         yield whole if room >= 0 else TooLarge()
 
 
-def _built(event: str, value: Any, events: Events, source: _Utf8, room: int) -> tuple[Any, int]:
-    """The value that begins with this event, and the room left. Unlike ijson's builder, it stops at a limit."""
+def _build_value(event: str, value: Any, events: Events, source: _Utf8, room: int) -> tuple[Any, int]:
+    """Returns the value that begins with this event, and the room left. Unlike ijson's builder, it has a limit."""
     top: list[Any] = []
     parents: list[Any] = []
     inside: Any = top

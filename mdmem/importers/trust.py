@@ -43,7 +43,7 @@ _DELEGATES = ("task", "agent", "spawn_agent", "invoke_agent", "delegate_to_agent
 
 
 def spoken(message: Message, left_out: LeftOut) -> Message:
-    """A user's message with only their own words as its text."""
+    """Returns a user's message with only their own words as its text. What was pasted becomes attachments."""
     pasted: list[Attachment] = []
 
     def take(text: str) -> str:
@@ -54,13 +54,13 @@ def spoken(message: Message, left_out: LeftOut) -> Message:
     if any(mark in text for mark in (">", "```", "~~~", '"""')):
         text = re.sub(_QUOTED, lambda match: take(match[0]), _without_blocks(text, take, left_out))
     text = text.strip()
-    own = _own_part(text) if "\n" in text or len(text) > LONG else len(text)
+    own = _typed_length(text) if "\n" in text or len(text) > LONG else len(text)
     take(text[own:])
     return message._replace(text=text[:own].strip(), attachments=(*message.attachments, *pasted))
 
 
 def _without_blocks(text: str, take: Callable[[str], str], left_out: LeftOut) -> str:
-    """Fences and tags are met in one pass, so that neither is looked for inside the other."""
+    """Cuts out fenced and tagged blocks, both in one pass, so that neither is looked for inside the other."""
     pieces, done, at, unclosed = [], 0, 0, set[str]()
     while found := re.compile(_FENCE_OR_TAG).search(text, at):
         name, start, at = found["tag"], found.start(), found.end()
@@ -84,8 +84,8 @@ def _without_blocks(text: str, take: Callable[[str], str], left_out: LeftOut) ->
     return "".join([*pieces, text[done:]])
 
 
-def _own_part(text: str) -> int:
-    """Where the typed words end and an unmarked paste begins."""
+def _typed_length(text: str) -> int:
+    """Returns the offset at which the typed words end and an unmarked paste begins."""
     introduced = re.search(_INTRODUCES, text[:LONG]) if ":" in text else None
     if introduced and not text[introduced.end() :].startswith("\n\n"):  # that gap is a block already taken
         return introduced.end()
@@ -96,7 +96,7 @@ def _own_part(text: str) -> int:
 
 
 def fetched(name: str, time: str | None, id: str = "") -> Message:
-    """The mark for outside text that the assistant read, and that is not kept."""
+    """Returns an empty message which marks that the assistant read outside text. That text is not kept."""
     return Message("assistant", "", time, id and f"{id} {name}", (Attachment(name, ""),))
 
 

@@ -16,7 +16,7 @@ _GEMINI_NAMES = _NAMES | {"prompt": "BeforeAgent"}
 
 
 def answer(event: str, sent: bytes) -> str:
-    """What to print; empty for nothing."""
+    """Runs a hook and returns what to print, which may be empty."""
     agent = os.environ.get("MDMEM_AGENT", "").lower()
     context = ""
     said: list[str] = []
@@ -28,8 +28,8 @@ def answer(event: str, sent: bytes) -> str:
             context = _context(memory, event, payload)
     except Exception as error:
         failed(event, error)
-    news = [*_failures(), *said] if event == "start" else []
-    return _shaped(agent, event, context, news)
+    news = [*_untold_failures(), *said] if event == "start" else []
+    return _reply_for(agent, event, context, news)
 
 
 def failed(event: str, error: BaseException) -> None:
@@ -57,7 +57,7 @@ def _text(payload: dict[str, Any], *keys: str) -> str:
 
 
 def _folder(payload: dict[str, Any]) -> str:
-    """Where the conversation began comes first: an agent wanders into other folders, and deletes some."""
+    """Returns the project's folder, preferring where the conversation began: agents leave folders and delete some."""
     folders = (os.environ.get("CLAUDE_PROJECT_DIR", ""), _text(payload, "workspace_roots"), _text(payload, "cwd"))
     return next(filter(os.path.isdir, folders), ".")
 
@@ -74,14 +74,14 @@ def _context(memory: Memory, event: str, payload: dict[str, Any]) -> str:
     )
 
 
-def _failures() -> list[str]:
+def _untold_failures() -> list[str]:
     from mdmem.store import hook_log
 
     new = hook_log.untold()
     return [f"{len(new)} hook(s) failed; see `mdmem doctor`. The last: {new[-1]}"] if new else []
 
 
-def _shaped(agent: str, event: str, context: str, news: list[str]) -> str:
+def _reply_for(agent: str, event: str, context: str, news: list[str]) -> str:
     message = "\n".join(f"mdmem: {line[:700]}" for line in news[:5])
     reply: dict[str, Any] = {}
     if agent == "cursor":  # it has no channel to the person

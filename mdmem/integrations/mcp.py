@@ -44,7 +44,7 @@ _told: set[str] = set()  # advice that only the person can follow is passed on o
 
 
 class _Answer:
-    """A tool's result, with whatever the core had to say on the way."""
+    """Opens the memory for one call, and adds its notices to the tool's result."""
 
     def __init__(self, call: Call) -> None:
         self._said: list[str] = []
@@ -60,7 +60,7 @@ class _Answer:
 
 @contextmanager
 def _answering(call: Call) -> Iterator[_Answer]:
-    """Opened for each call, so that a store made or mounted meanwhile is seen."""
+    """Opens the memory anew for each call, so that a new store or mount is seen. Its errors become tool errors."""
     try:
         answer = _Answer(call)
         with answer.memory:
@@ -78,7 +78,7 @@ def _folder() -> str:
 
 
 def _agent(call: Call) -> str:
-    """Never empty: a write with no agent would count as the person's own."""
+    """Returns the calling agent's name. It is never empty: a write with no agent would count as the person's own."""
     client = call.session.client_params
     given = re.sub(r"[^a-z0-9_]+", "-", client.client_info.name.lower())[:40].strip("-_") if client else ""
     known = next((name for name in _TOOLS if given.startswith(name)), given)  # claude-code is claude to the hooks

@@ -22,10 +22,7 @@ OPTIONS = {
     "temperature": ("temperature", None),
     "stream_options": ("stream_options|include_usage", None),
     "tools": ("tool|function.?call", "refused a request with tools; going on without them"),
-    "response_format": (
-        "response_format|schema|grammar",
-        "takes no JSON schema, so it was asked without one",
-    ),
+    "response_format": ("response_format|schema|grammar", "takes no JSON schema, so it was asked without one"),
 }
 
 
@@ -39,7 +36,8 @@ class Attempts:
         self._on_text = on_text
         self._shown = False
         self._waits = list(BACKOFF)
-        self._deadline = time.monotonic() + (OWN_HARDWARE_DEADLINE if route.own_hardware else DEADLINE)
+        self._timeout = OWN_HARDWARE_DEADLINE if route.own_hardware else DEADLINE
+        self._deadline = time.monotonic() + self._timeout
 
     def run(self, arguments: dict[str, Any]) -> Reply:
         if self._streams:
@@ -50,12 +48,12 @@ class Attempts:
             try:
                 reply = self._once(sent)
             except Failure as failure:
-                if not self._shown and (option := _blamed(failure, sent)):
+                if not self._shown and (option := _option_to_drop(failure, sent)):
                     dropped.append(option)
                 elif self._shown or not self._wait(failure):
                     raise explain(failure, self._route) from None
             else:
-                self._remember(dropped)
+                self._record_refused(dropped)
                 return reply
 
     @property
@@ -67,9 +65,8 @@ class Attempts:
         route = self._route
         claude = "claude" in route.name.lower() and route.provider != "openai" and not route.own_hardware
         messages = request.conversation(arguments["messages"], tools="tools" in arguments, cache_system=claude)
-        # Not the time that is left, because litellm keeps a client for each timeout that it is given.
-        timeout = OWN_HARDWARE_DEADLINE if route.own_hardware else DEADLINE
-        sent = {**route.arguments, **arguments, "messages": messages, "timeout": timeout, "max_retries": 0}
+        # The timeout is not the time that is left, because litellm keeps a client for each timeout that it is given.
+        sent = {**route.arguments, **arguments, "messages": messages, "timeout": self._timeout, "max_retries": 0}
         if self._streams:
             response = exchange.streamed(sent, self._deadline, self._show)
         else:
@@ -82,7 +79,7 @@ class Attempts:
             self._on_text(text)
 
     def _wait(self, failure: Failure) -> bool:
-        """Whether to try again."""
+        """Sleeps before a retry and returns True, or returns False if the failure is not worth one."""
         if failure.kind not in TRANSIENT or not self._waits:
             return False
         backoff = self._waits.pop(0)
@@ -93,16 +90,16 @@ class Attempts:
         time.sleep(seconds)
         return True
 
-    def _remember(self, dropped: list[str]) -> None:
-        """Only a request that then succeeds shows that an option was at fault."""
+    def _record_refused(self, dropped: list[str]) -> None:
+        """Records dropped options as refused. Only a request that then succeeds shows that they were at fault."""
         self._refused.update(dropped)
         for option in dropped:
             if loss := OPTIONS[option][1]:
                 self._notify(f"{self._route.name} {loss}")
 
 
-def _blamed(failure: Failure, sent: dict[str, Any]) -> str | None:
-    """The option to try without. Servers refuse one with a 400, a 404 or a 500."""
+def _option_to_drop(failure: Failure, sent: dict[str, Any]) -> str | None:
+    """Returns the option to retry without, if any. Servers refuse one with a 400, a 404 or a 500."""
     if failure.kind not in (Kind.REFUSED, Kind.UNKNOWN, Kind.SERVER):
         return None
     for option, (words, _) in OPTIONS.items():

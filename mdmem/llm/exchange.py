@@ -13,7 +13,8 @@ from mdmem.llm.messages import Reply, ToolCall
 
 
 def whole(request: dict[str, Any], deadline: float) -> Any:
-    """litellm's timeout is for each read, so keep-alive bytes would hold a plain call for ever."""
+    """Returns an unstreamed response by the deadline."""
+    # On a thread: litellm's timeout is for each read, so keep-alive bytes would block a plain call for ever.
     response: Future[Any] = Future()
 
     def ask() -> None:
@@ -68,7 +69,7 @@ def price(response: Any, model: str) -> float | None:
 
 
 def _chunks(request: dict[str, Any], deadline: float) -> Generator[Any, None, None]:
-    """A generator, so that what the consumer raises is never taken for a failure of the model."""
+    """Yields a stream's chunks. As a generator, it never takes what the consumer raises for the model's failure."""
     with _diagnosed(deadline):
         stream = loading.litellm().completion(**request, stream=True)
         watchdog = threading.Timer(deadline - time.monotonic(), stream.close)
@@ -79,7 +80,7 @@ def _chunks(request: dict[str, Any], deadline: float) -> Generator[Any, None, No
         finally:
             watchdog.cancel()
             stream.close()
-        # The last chunk says "stop" even when the connection just ended. These hold what really arrived.
+        # The last chunk says "stop" even when the connection just ended. These record what really arrived.
         if not (stream.received_finish_reason or stream.intermittent_finish_reason):
             raise Failure(Kind.BROKEN)
 

@@ -10,7 +10,7 @@ from mdmem.llm.route import Route
 
 
 class Kind(Enum):
-    """Each value completes a sentence that starts with the model's name."""
+    """The kinds of failure. Each value completes a sentence that starts with the model's name."""
 
     KEY = "did not accept the key"
     CREDIT = "has no credit left for this key"
@@ -79,7 +79,7 @@ def explain(failure: Failure, route: Route) -> ModelError:
 
 
 def one_line(detail: str, limit: int = 200) -> str:
-    """Another program's words, made fit for a terminal."""
+    """Returns another program's message as one short printable line, without keys."""
     printable = "".join(char if char.isprintable() else " " for char in _without_keys(detail))
     line = WRAPPING.sub("", " ".join(printable.split()))
     return line if len(line) <= limit else line[:limit] + "..."

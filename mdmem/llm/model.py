@@ -19,7 +19,7 @@ THINKING_ROOM = 4_096
 
 
 class Model:
-    """Cheap to make: nothing is imported, started or contacted until it is needed."""
+    """A language model. It is cheap to make: nothing is imported, started or contacted until it is needed."""
 
     def __init__(
         self,
@@ -43,7 +43,7 @@ class Model:
 
     @property
     def window(self) -> int:
-        """How many tokens a request may hold."""
+        """How many tokens a request may contain."""
         if self._window:
             return self._window
         if self.embedded or ollama.serves(self.name):
@@ -52,7 +52,7 @@ class Model:
 
     @property
     def has_tools(self) -> bool:
-        """An unknown model is taken to have them until it refuses them."""
+        """True if the model can call tools. An unknown model is assumed to until it refuses them."""
         if self.embedded or "tools" in self._refused:
             return False
         return bool(self._facts.get("supports_function_calling", True))
@@ -107,7 +107,7 @@ class Model:
         return {} if self.embedded or ollama.serves(self.name) else facts(self.name)
 
     def _with_thinking(self, max_tokens: int) -> int:
-        """Thinking counts against the limit, and could use it all before the first word."""
+        """Returns the output limit with room for thinking, which could otherwise use it all before the first word."""
         wanted = max_tokens + (THINKING_ROOM if self._facts.get("supports_reasoning") else 0)
         return min(wanted, int(self._facts.get("max_output_tokens") or wanted))
 

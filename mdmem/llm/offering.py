@@ -14,17 +14,10 @@ class Offer:
 
 
 def offers() -> list[Offer]:
-    """Providers whose key is set, then the models of a running Ollama, then `local`."""
-    return [
-        *_hosted(),
-        *(Offer(f"ollama/{name}", "in your running Ollama") for name in ollama.chat_models()),
-        Offer("local", f"runs on this machine with no key, after a download of about {DEFAULT_SIZE}"),
-    ]
-
-
-def _hosted() -> list[Offer]:
+    """Returns a model for each provider whose key is set, then those of a running Ollama, then `local`."""
     found = []
     for provider in PROVIDERS.values():
         if (key := provider.key_in_use()) and (name := next(filter(facts, provider.models), None)):
             found.append(Offer(name, f"{key} is set"))
-    return found
+    found += [Offer(f"ollama/{name}", "in your running Ollama") for name in ollama.chat_models()]
+    return [*found, Offer("local", f"runs on this machine with no key, after a download of about {DEFAULT_SIZE}")]

@@ -13,7 +13,7 @@ def serves(name: str) -> bool:
 
 
 def address() -> str:
-    """Ollama's own OLLAMA_HOST may lack a scheme, a host or a port, and may be an address to listen on."""
+    """Returns Ollama's URL. OLLAMA_HOST may lack a scheme, a host or a port, and may be an address to listen on."""
     given = os.environ.get("OLLAMA_API_BASE") or os.environ.get("OLLAMA_HOST", "")
     if "://" not in given:
         host, slash, path = given.partition("/")
@@ -24,7 +24,7 @@ def address() -> str:
 
 
 def chat_models() -> list[str]:
-    """Empty when no Ollama answers."""
+    """Returns the names of Ollama's chat models, or none if no Ollama answers."""
     from http.client import HTTPException
     from urllib.request import ProxyHandler, build_opener
 

@@ -20,8 +20,7 @@ class Provider:
 
 PROVIDERS = {
     "anthropic": Provider(
-        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
-        ("anthropic/claude-sonnet-5-5", "anthropic/claude-sonnet-4-6"),
+        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"), ("anthropic/claude-sonnet-5-5", "anthropic/claude-sonnet-4-6")
     ),
     "openai": Provider(("OPENAI_API_KEY",), ("openai/gpt-6-sol", "openai/gpt-5.5")),
     "gemini": Provider(("GEMINI_API_KEY", "GOOGLE_API_KEY"), ("gemini/gemini-flash-latest",)),

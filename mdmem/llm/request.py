@@ -9,7 +9,7 @@ from mdmem.llm.messages import Message, Tool
 
 
 def conversation(messages: Sequence[Message], *, tools: bool, cache_system: bool) -> list[Message]:
-    """A copy, because litellm edits what it is given."""
+    """Returns the messages as they are to be sent. They are copied, because litellm edits what it is given."""
     copied = deepcopy(list(messages))
     if not tools:
         copied = _without_tool_messages(copied)
@@ -38,7 +38,7 @@ def _cached(system: Message) -> Message:
 
 
 def _without_tool_messages(messages: list[Message]) -> list[Message]:
-    """Providers refuse calls and results in a request that offers no tools, so results become plain text."""
+    """Drops tool calls and turns results into plain text: providers refuse both in a request with no tools."""
     calls: dict[str, str] = {}
     plain: list[Message] = []
     for message in messages:

@@ -20,7 +20,7 @@ def parsed(line: bytes) -> Json | None:
 
 
 def records(lines: Iterable[bytes], left_out: LeftOut) -> Iterator[Json]:
-    """A half-written line is counted, and is read next time if it has been finished."""
+    """Yields the object on each line. A half-written line is counted, and is read next time if it is finished."""
     for line in lines:
         if (record := parsed(line)) is not None:
             yield record
@@ -41,9 +41,8 @@ def words(content: Any, left_out: LeftOut) -> str:
         elif kind in _TEXT or (not kind and "text" in fields):
             found.append(text_of(fields.get("text")))
         else:
-            left_out[
-                TOOLS if "tool" in kind or "functionCall" in fields or "functionResponse" in fields else MEDIA
-            ] += 1
+            is_tool = "tool" in kind or "functionCall" in fields or "functionResponse" in fields
+            left_out[TOOLS if is_tool else MEDIA] += 1
     return "\n\n".join(filter(None, found))
 
 

@@ -4,27 +4,9 @@ import re
 from collections.abc import Iterator
 
 from mdmem.formats.transcripts import Attachment
-from mdmem.importers import trust
+from mdmem.importers import records, trust
 from mdmem.importers.formats import lists
-from mdmem.importers.records import (
-    BRANCHES,
-    INJECTED,
-    MEDIA,
-    THINKING,
-    TOOLS,
-    Conversation,
-    Declined,
-    Fact,
-    Json,
-    LeftOut,
-    Message,
-    Record,
-    list_of,
-    object_of,
-    objects_of,
-    text_of,
-    time_of,
-)
+from mdmem.importers.records import Json, LeftOut, Message, list_of, object_of, objects_of, text_of, time_of
 from mdmem.text import dates
 
 TOOL = "chatgpt"
@@ -43,19 +25,19 @@ def recognises(item: Json) -> bool:
     )
 
 
-def read(item: Json, left_out: LeftOut) -> Iterator[Record]:
+def read(item: Json, left_out: LeftOut) -> Iterator[records.Record]:
     id, title = text_of(item.get("conversation_id") or item.get("id")), text_of(item.get("title"))
     what, mapping = f"ChatGPT conversation “{title or id}”", object_of(item.get("mapping"))
     if item.get("is_do_not_remember") or not mapping:
         reason = "you told ChatGPT not to remember it" if mapping else "it has no messages (no `mapping`)"
-        yield Declined(what, reason, TOOL)
+        yield records.Declined(what, reason, TOOL)
         return
     nodes = {key: node for key, node in mapping.items() if isinstance(node, dict)}
     visible = _visible(nodes, text_of(item.get("current_node")))
-    left_out[BRANCHES] += sum(bool(node.get("message")) for node in nodes.values()) - len(visible)
+    left_out[records.BRANCHES] += sum(bool(node.get("message")) for node in nodes.values()) - len(visible)
     created = time_of(item.get("create_time"))
-    messages = [one for key, message in visible for one in _messages(key, message, left_out)]
-    yield Conversation(TOOL, id or f"{title} {created} {next(iter(mapping))}", messages, title, created)
+    messages = [part for key, message in visible for part in _messages(key, message, left_out)]
+    yield records.Conversation(TOOL, id or f"{title} {created} {next(iter(mapping))}", messages, title, created)
     for _, message in visible:
         yield from _memories(message, created)
 
@@ -82,14 +64,14 @@ def _messages(key: str, message: Json, left_out: LeftOut) -> Iterator[Message]:
     role, kind, time = author.get("role"), text_of(content.get("content_type")), time_of(message.get("create_time"))
     recipient = text_of(message.get("recipient")) or "all"
     if role == "tool" or recipient != "all" or kind.startswith(("tether", "sonic")):
-        left_out[TOOLS] += 1
+        left_out[records.TOOLS] += 1
         tool = (text_of(author.get("name")) or "tool") if recipient == "all" else recipient
         if not tool.startswith(_LOCAL_TOOLS):
             yield trust.fetched(tool, time, key)
     elif kind in ("thoughts", "reasoning_recap"):
-        left_out[THINKING] += 1
+        left_out[records.THINKING] += 1
     elif role not in ("user", "assistant") or kind.endswith("_context") or _is_hidden(metadata):
-        left_out[INJECTED] += 1
+        left_out[records.INJECTED] += 1
     elif role == "user":
         names = (text_of(file.get("name")) for file in objects_of(metadata.get("attachments")))
         yield Message("user", _words(content, left_out), time, key, tuple(Attachment(name, "") for name in names))
@@ -107,18 +89,20 @@ def _is_hidden(metadata: Json) -> bool:
 def _words(content: Json, left_out: LeftOut) -> str:
     parts = list_of(content.get("parts"))
     texts = [part if isinstance(part, str) else text_of(object_of(part).get("text")) for part in parts]
-    left_out[MEDIA] += sum(not text and not isinstance(part, str) for part, text in zip(parts, texts, strict=True))
-    left_out[TOOLS] += "parts" not in content and bool(content)
+    media = (not text and not isinstance(part, str) for part, text in zip(parts, texts, strict=True))
+    left_out[records.MEDIA] += sum(media)
+    left_out[records.TOOLS] += "parts" not in content and bool(content)
     return "\n".join(filter(None, texts))
 
 
-def _memories(message: Json, created: str | None) -> Iterator[Fact]:
-    """Writes to `bio`, and the snapshots in older exports. Neither says whether a memory was kept."""
+def _memories(message: Json, created: str | None) -> Iterator[records.Fact]:
+    """Yields the facts that a message writes to `bio`, or lists in an older export's snapshot."""
+    # Neither says whether a memory was kept, so each is doubted.
     content = object_of(message.get("content"))
     written = text_of(content.get("model_set_context"))
     if message.get("recipient") == "bio":
         written = _words(content, LeftOut()) or text_of(content.get("text"))
     for fact in lists.read(written, TOOL) if written else ():
-        if isinstance(fact, Fact) and not re.match(r"(?i)(?:please )?(?:forget|remove|delete)\b", fact.text):
+        if isinstance(fact, records.Fact) and not re.match(r"(?i)(?:please )?(?:forget|remove|delete)\b", fact.text):
             time = fact.created or time_of(message.get("create_time")) or created
             yield fact._replace(created=time, doubt=MAYBE_DELETED)

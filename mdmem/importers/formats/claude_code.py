@@ -4,23 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from mdmem.importers import trust
+from mdmem.importers import records, trust
 from mdmem.importers.formats import blocks
-from mdmem.importers.records import (
-    BRANCHES,
-    INJECTED,
-    SUBAGENT,
-    TOOLS,
-    Conversation,
-    Declined,
-    Json,
-    LeftOut,
-    Message,
-    Skipped,
-    object_of,
-    text_of,
-    time_of,
-)
+from mdmem.importers.records import Conversation, Declined, Json, LeftOut, Message, Skipped, object_of, text_of, time_of
 
 TOOL = "claude-code"
 
@@ -48,12 +34,12 @@ def recognises(record: Json) -> bool:
 
 
 def is_preamble(record: Json) -> bool:
-    """What a transcript holds before anyone has spoken."""
+    """True for a record that a transcript can have before anyone has spoken."""
     return "parentUuid" in record or record.get("type") in ("file-history-snapshot", "queue-operation", "summary")
 
 
 def read(name: str, lines: Iterable[bytes], left_out: LeftOut) -> Conversation | Skipped:
-    """The file is followed in order, since parallel tool calls and compaction both break the chain of parents.
+    """Reads a transcript in file order, since parallel tool calls and compaction both break the chain of parents.
 
     Only a prompt that hangs from an earlier record turns back: that is a rewind.
     """
@@ -78,12 +64,12 @@ def read(name: str, lines: Iterable[bytes], left_out: LeftOut) -> Conversation |
         if uuid:
             at[uuid] = thread
     if not first and delegated:
-        return Declined(name, SUBAGENT, TOOL)
+        return Declined(name, records.SUBAGENT, TOOL)
     messages = []
     while thread:
         messages.append(thread.message)
         thread = thread.before
-    left_out[BRANCHES] += total - len(messages)
+    left_out[records.BRANCHES] += total - len(messages)
     # A fork repeats its parent's records under a new session id. Known by its first message, it joins its parent.
     id, created = (f"{first.id} {first.text}", first.time) if first else (name, None)
     return Conversation(TOOL, id, messages[::-1], title, created, folder)
@@ -94,10 +80,11 @@ def _prompts(thread: _Thread | None) -> int:
 
 
 def _without_results(lines: Iterable[bytes], left_out: LeftOut) -> Iterator[bytes]:
-    """Tool results are most of the file, and only their ids matter. Inside a string, these quotes are escaped."""
+    """Yields the lines with each tool result cut down to its ids: results are most of the file."""
+    # Inside a string these quotes are escaped, so message text cannot match.
     for line in lines:
         if b'"tool_result"' in line and b'"tool_use"' not in line and b'"tool_use_id"' in line:
-            left_out[TOOLS] += 1
+            left_out[records.TOOLS] += 1
             yield from (b'{"uuid": "%b"}' % id for id in _UUID.findall(line))
         else:
             yield line
@@ -112,11 +99,11 @@ def _messages(record: Json, left_out: LeftOut) -> Iterator[Message]:
         attachment = object_of(record.get("attachment"))
         queued = attachment.get("type") == "queued_command" and attachment.get("commandMode", "prompt") == "prompt"
         kind, text = "user", blocks.words(attachment.get("prompt"), left_out) if queued else ""
-        left_out[INJECTED] += not queued
+        left_out[records.INJECTED] += not queued
     elif kind in ("user", "assistant"):
         text = blocks.words(message.get("content"), left_out)
     if text and _is_generated(record, message, text):
-        left_out[INJECTED] += 1
+        left_out[records.INJECTED] += 1
     elif text:
         yield Message(str(kind), text, time_of(record.get("timestamp")), uuid and f"{uuid} {len(text)}")
     for tool in blocks.fetching(message.get("content")):

@@ -3,24 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from mdmem.importers import trust
+from mdmem.importers import records, trust
 from mdmem.importers.formats import blocks
-from mdmem.importers.records import (
-    BRANCHES,
-    INJECTED,
-    SUBAGENT,
-    THINKING,
-    TOOLS,
-    Conversation,
-    Declined,
-    Json,
-    LeftOut,
-    Message,
-    Skipped,
-    object_of,
-    text_of,
-    time_of,
-)
+from mdmem.importers.records import Conversation, Declined, Json, LeftOut, Message, Skipped, object_of, text_of, time_of
 
 TOOL = "codex"
 
@@ -43,7 +28,7 @@ def read(name: str, lines: Iterable[bytes], left_out: LeftOut) -> Conversation |
         payload, time = object_of(record.get("payload", record)), time_of(record.get("timestamp"))
         if record.get("type") == "session_meta" or ("id" in record and "type" not in record):
             if "subagent" in object_of(payload.get("source")):
-                return Declined(name, SUBAGENT, TOOL)
+                return Declined(name, records.SUBAGENT, TOOL)
             meta = {"timestamp": record.get("timestamp"), **payload}  # in a fork, the parent's comes last
             continue
         if payload.get("type") == "item_completed":
@@ -51,32 +36,32 @@ def read(name: str, lines: Iterable[bytes], left_out: LeftOut) -> Conversation |
         kind = text_of(payload.get("type"))
         if kind in _ROLES:
             said = blocks.words(payload.get("message") or payload.get("content"), left_out)
-            _add(events, Message(_ROLES[kind], said.rpartition(_REQUEST)[2] if _ROLES[kind] == "user" else said, time))
+            text = said.rpartition(_REQUEST)[2] if _ROLES[kind] == "user" else said
+            _append_unless_repeat(events, Message(_ROLES[kind], text, time))
         elif kind == "message":
             items += _item(payload, time, left_out)
         elif kind == "thread_rolled_back":
-            left_out[BRANCHES] += _roll_back(events, payload.get("num_turns"))
-        elif tool := _fetching(kind, payload):
+            left_out[records.BRANCHES] += _roll_back(events, payload.get("num_turns"))
+        elif tool := _fetching_tool(kind, payload):
             for messages in (events, items):
                 messages.append(trust.fetched(tool, time))
-        left_out[THINKING] += kind == "reasoning"
-    messages = events if any(one.text for one in events) else items
-    id = text_of(meta.get("forked_from_id") or meta.get("id")) or "".join(
-        f"{one.time}{one.text}" for one in messages[:1]
-    )
+        left_out[records.THINKING] += kind == "reasoning"
+    messages = events if any(event.text for event in events) else items
+    opening = f"{messages[0].time}{messages[0].text}" if messages else ""
+    id = text_of(meta.get("forked_from_id") or meta.get("id")) or opening
     return Conversation(TOOL, id, messages, "", time_of(meta.get("timestamp")), text_of(meta.get("cwd")))
 
 
 def _without_results(lines: Iterable[bytes], left_out: LeftOut) -> Iterator[bytes]:
     for line in lines:
         if _RESULT.search(line, 0, 200):
-            left_out[TOOLS] += 1
+            left_out[records.TOOLS] += 1
         else:
             yield line
 
 
-def _add(events: list[Message], message: Message) -> None:
-    """A file written across the change of event types can have one message in both."""
+def _append_unless_repeat(events: list[Message], message: Message) -> None:
+    """Appends a message unless it repeats the last, as in a file written across Codex's change of event types."""
     if not events or events[-1][:2] != message[:2]:
         events.append(message)
 
@@ -85,7 +70,7 @@ def _item(payload: Json, time: str | None, left_out: LeftOut) -> list[Message]:
     role, text = text_of(payload.get("role")), blocks.words(payload.get("content"), LeftOut())
     if role == "assistant" or (role == "user" and not _NOT_TYPED.match(text)):
         return [Message(role, text, time)]
-    left_out[INJECTED] += 1
+    left_out[records.INJECTED] += 1
     return []
 
 
@@ -99,7 +84,7 @@ def _roll_back(events: list[Message], turns: object) -> int:
     return dropped
 
 
-def _fetching(kind: str, payload: Json) -> str | None:
+def _fetching_tool(kind: str, payload: Json) -> str | None:
     if kind.replace("_", "").lower().startswith("websearch"):
         return "web search"
     name = text_of(payload.get("namespace")) + text_of(payload.get("name"))

@@ -4,19 +4,9 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePath
 
-from mdmem.importers import trust
+from mdmem.importers import records, trust
 from mdmem.importers.formats import blocks
-from mdmem.importers.records import (
-    SUBAGENT,
-    Conversation,
-    Declined,
-    Json,
-    LeftOut,
-    Message,
-    Skipped,
-    object_of,
-    time_of,
-)
+from mdmem.importers.records import Conversation, Declined, Json, LeftOut, Message, Skipped, object_of, time_of
 from mdmem.text import dates
 
 TOOL = "cursor"
@@ -29,7 +19,7 @@ def recognises(record: Json) -> bool:
 def read(name: str, lines: Iterable[bytes], left_out: LeftOut) -> Conversation | Skipped:
     path = PurePath(name)
     if path.parent.name == "subagents":  # nothing inside the file says so
-        return Declined(name, SUBAGENT, TOOL)
+        return Declined(name, records.SUBAGENT, TOOL)
     messages = []
     for record in filter(recognises, blocks.records(lines, left_out)):
         content = record["message"]["content"]
@@ -44,7 +34,7 @@ def read(name: str, lines: Iterable[bytes], left_out: LeftOut) -> Conversation |
 
 
 def _time(prompt: str) -> str | None:
-    """Such as `Tuesday, Jul 21, 2026, 3:05 PM (UTC+2)`."""
+    """Returns a prompt's time, from a <timestamp> such as `Tuesday, Jul 21, 2026, 3:05 PM (UTC+2)`."""
     written = re.search(r"<timestamp>([^<]{1,80})</timestamp>", prompt)
     day = dates.parse(re.sub(r"\(.*", "", written[1])) if written else None
     clock = re.search(r"(\d\d?):(\d\d) ?([AP]M)?(?: \(UTC([+-]\d\d?)?(:\d\d)?\))?", written[1]) if written else None

@@ -3,25 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from mdmem.importers import trust
+from mdmem.importers import records, trust
 from mdmem.importers.formats import blocks
-from mdmem.importers.records import (
-    BRANCHES,
-    INJECTED,
-    SUBAGENT,
-    TOOLS,
-    Conversation,
-    Declined,
-    Json,
-    LeftOut,
-    Message,
-    Skipped,
-    list_of,
-    object_of,
-    objects_of,
-    text_of,
-    time_of,
-)
+from mdmem.importers.records import Json, LeftOut, Message, list_of, object_of, objects_of, text_of, time_of
 
 TOOL = "gemini-cli"
 
@@ -32,18 +16,18 @@ def recognises(record: Json) -> bool:
     return "sessionId" in record and ("projectHash" in record or "startTime" in record or "messages" in record)
 
 
-def read(name: str, lines: Iterable[bytes], left_out: LeftOut) -> Conversation | Skipped:
+def read(name: str, lines: Iterable[bytes], left_out: LeftOut) -> records.Conversation | records.Skipped:
     return replay(name, blocks.records(lines, left_out), left_out)
 
 
-def replay(name: str, records: Iterable[Json], left_out: LeftOut) -> Conversation | Skipped:
+def replay(name: str, entries: Iterable[Json], left_out: LeftOut) -> records.Conversation | records.Skipped:
     meta: Json = {}
     said: dict[str, Json] = {}
-    for record in records:
+    for record in entries:
         if "$rewindTo" in record:
             while text_of(record["$rewindTo"]) in said:
                 said.popitem()
-                left_out[BRANCHES] += 1
+                left_out[records.BRANCHES] += 1
         elif "$patch" in record:
             _patch(said, object_of(record["$patch"]))
         elif "type" in record:
@@ -54,10 +38,10 @@ def replay(name: str, records: Iterable[Json], left_out: LeftOut) -> Conversatio
             for message in objects_of(meta.pop("messages", None)):
                 said[text_of(message.get("id")) or str(len(said))] = message
     if meta.get("kind") == "subagent":
-        return Declined(name, SUBAGENT, TOOL)
+        return records.Declined(name, records.SUBAGENT, TOOL)
     messages = [message for record in said.values() for message in _messages(record, left_out)]
     id, title = text_of(meta.get("sessionId")), text_of(meta.get("summary"))
-    return Conversation(TOOL, id, messages, title, time_of(meta.get("startTime")))
+    return records.Conversation(TOOL, id, messages, title, time_of(meta.get("startTime")))
 
 
 def _patch(said: dict[str, Json], patch: Json) -> None:
@@ -72,16 +56,16 @@ def _messages(record: Json, left_out: LeftOut) -> Iterator[Message]:
     if kind == "user":
         text = blocks.words(record.get("displayContent") or record.get("content"), left_out).partition(_REFERENCED)[0]
         if re.match(r"\s*(?:/[a-z-]+(?:\s|$)|<state_snapshot>|System: |This is the Gemini CLI\.)", text):
-            left_out[INJECTED] += 1
+            left_out[records.INJECTED] += 1
         else:
             yield Message("user", text, time, id)
     elif kind == "gemini":
         yield Message("assistant", blocks.words(record.get("content"), left_out), time, id)
         for call in objects_of(record.get("toolCalls")):
-            left_out[TOOLS] += 1
+            left_out[records.TOOLS] += 1
             server = re.search(r"\((.+) MCP Server\)", text_of(call.get("displayName"))[:200])
             tool = f"mcp__{server[1]}" if server else text_of(call.get("name"))
             if trust.fetches(tool, call.get("args")):
                 yield trust.fetched(tool, time, id)
     else:
-        left_out[INJECTED] += 1
+        left_out[records.INJECTED] += 1

@@ -27,7 +27,7 @@ def is_a_list(text: str) -> bool:
 
 
 def read(text: str, tool: str = TOOL) -> Iterator[Fact | Skipped]:
-    """One fact a line. Where most lines are marked as items, the rest is the model's talk around its list."""
+    """Yields a fact for each line. Where most lines are list items, the rest is skipped as the model's talk."""
     entries = list(_entries(text, wrapped=False))
     marked = 2 * sum(is_item for _, _, is_item in entries) >= len(entries)
     for entry, heading, is_item in entries:
@@ -38,7 +38,7 @@ def read(text: str, tool: str = TOOL) -> Iterator[Fact | Skipped]:
 
 
 def prose(text: str, tool: str, topic: str = "") -> Iterator[Fact]:
-    """One fact for each item, and for each sentence of a paragraph."""
+    """Yields a fact for each list item, and for each sentence of a paragraph."""
     for entry, heading, is_item in _entries(text, wrapped=True):
         for sentence in [entry] if is_item else _statements(entry):
             fact = _fact(tool, sentence, heading)
@@ -46,12 +46,12 @@ def prose(text: str, tool: str, topic: str = "") -> Iterator[Fact]:
 
 
 def _statements(paragraph: str) -> list[str]:
-    """A fragment, or a sentence that opens with a pronoun, means nothing without the sentence before."""
+    """Splits a paragraph into sentences. A fragment, or one that opens with a pronoun, stays with the one before."""
     found: list[str] = []
     for sentence in words.sentences(paragraph):
         is_fragment = sentence[0].islower() or (" " not in sentence and sentence.endswith("."))
-        leans = found and (is_fragment or _PRONOUN.match(sentence) or _ABBREVIATED.search(found[-1]))
-        if leans and len(found[-1]) + len(sentence) < notes.MAX_CHARACTERS - _ROOM_FOR_A_TOPIC:
+        needs_previous = found and (is_fragment or _PRONOUN.match(sentence) or _ABBREVIATED.search(found[-1]))
+        if needs_previous and len(found[-1]) + len(sentence) < notes.MAX_CHARACTERS - _ROOM_FOR_A_TOPIC:
             found[-1] += f" {sentence}"
         else:
             found.append(sentence)
@@ -59,31 +59,29 @@ def _statements(paragraph: str) -> list[str]:
 
 
 def _is_item(line: str) -> bool:
-    return bool(_BULLET.match(line) or _dated(line.strip())[0] != line.strip())
+    return bool(_BULLET.match(line) or _split_date(line.strip())[0] != line.strip())
 
 
 def _entries(text: str, wrapped: bool) -> Iterator[tuple[str, str, bool]]:
-    """Each entry's words, the heading over it, and whether it is marked as an item."""
+    """Yields each entry's words, the heading over it, and whether it is marked as an item."""
     heading, lead, listing = "", "", False
     for block in _blocks(text, wrapped):
-        is_item, entry = (
-            _is_item(block[0]),
-            " ".join(_BULLET.sub("", line, 1) if _BULLET.match(line) else line for line in block),
-        )
+        is_item = _is_item(block[0])
+        entry = " ".join(_BULLET.sub("", line, 1) if _BULLET.match(line) else line for line in block)
         entry = " ".join(entry.split())
         if not is_item and (found := _HEADING.fullmatch(entry)):
             heading, lead = found[1] or found[2] or found[3], ""
         elif not is_item and entry.endswith((":", "：")):
             lead = entry if wrapped or len(entry.split()) <= _SHORT_LEAD else ""
         else:
-            lead, rest = "" if listing and not is_item else lead, _dated(entry)[0]
+            lead, rest = "" if listing and not is_item else lead, _split_date(entry)[0]
             yield f"{entry.removesuffix(rest)}{lead} {rest}".strip() if lead else entry, heading, is_item
             lead = lead if is_item else ""
         listing = is_item
 
 
 def _blocks(text: str, wrapped: bool) -> Iterator[list[str]]:
-    """What is indented under an item stays with it, and so do the lines of a wrapped paragraph."""
+    """Yields each entry's lines: an item with what is indented under it, or the lines of a wrapped paragraph."""
     block: list[str] = []
     for line in text.expandtabs(4).split("\n"):
         if _NOTHING.fullmatch(line.strip()):
@@ -91,12 +89,8 @@ def _blocks(text: str, wrapped: bool) -> Iterator[list[str]]:
             block = []
             continue
         under = block and _is_item(block[0]) and _indent(line) > _indent(block[0]) + 1
-        runs_on = (
-            block
-            and wrapped
-            and not _is_item(line)
-            and not any(_HEADING.fullmatch(one.strip()) for one in (block[0], line))
-        )
+        may_wrap = block and wrapped and not _is_item(line)
+        runs_on = may_wrap and not _HEADING.fullmatch(block[0].strip()) and not _HEADING.fullmatch(line.strip())
         if block and not under and not runs_on:
             yield block
             block = []
@@ -108,8 +102,8 @@ def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-def _dated(entry: str) -> tuple[str, str | None]:
-    """Without its `[2024-05-02] -`. A date that reads two ways stays in the text."""
+def _split_date(entry: str) -> tuple[str, str | None]:
+    """Returns an entry without its leading `[2024-05-02] -`, and that day. An ambiguous date stays in the text."""
     found = _DATED.match(entry)
     written = (found[1] or found[2]) if found else ""
     day = dates.parse(written)
@@ -117,5 +111,5 @@ def _dated(entry: str) -> tuple[str, str | None]:
 
 
 def _fact(tool: str, entry: str, heading: str) -> Fact:
-    text, day = _dated(entry)
+    text, day = _split_date(entry)
     return Fact(tool, text, day, tags=(heading.replace(",", " "),) if 0 < len(heading) <= 40 else ())

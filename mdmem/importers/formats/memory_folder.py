@@ -27,7 +27,7 @@ def _header(document: documents.Document) -> dict[str, Any]:
 
 
 class Folders:
-    """Markdown files, kept until all are seen: a file with no header is a memory only by its neighbours."""
+    """Collects Markdown files until all are seen, since one with no header is a memory only by its neighbours."""
 
     def __init__(self) -> None:
         self._folders: dict[str, dict[str, tuple[str, str | None]]] = {}

@@ -5,22 +5,9 @@ from typing import Any
 
 from mdmem import disk
 from mdmem.errors import Refused
-from mdmem.importers import trust
+from mdmem.importers import records, trust
 from mdmem.importers.formats import blocks
-from mdmem.importers.records import (
-    INJECTED,
-    TOOLS,
-    Conversation,
-    Json,
-    LeftOut,
-    Message,
-    Record,
-    list_of,
-    object_of,
-    objects_of,
-    text_of,
-    time_of,
-)
+from mdmem.importers.records import Json, LeftOut, Message, list_of, object_of, objects_of, text_of, time_of
 
 TOOL = "json"
 
@@ -37,12 +24,12 @@ def is_wrapped(item: Json) -> bool:
     return any(map(is_message, objects_of(item.get("messages"))[:5]))
 
 
-def unwrap(item: Json, left_out: LeftOut) -> Iterator[Record]:
+def unwrap(item: Json, left_out: LeftOut) -> Iterator[records.Record]:
     yield read(list_of(item["messages"]), _time(item), left_out)._replace(title=text_of(item.get("title")))
 
 
-def read(items: Iterable[Any], saved: str | None, left_out: LeftOut) -> Conversation:
-    """With no times, it dates from when its file was saved."""
+def read(items: Iterable[Any], saved: str | None, left_out: LeftOut) -> records.Conversation:
+    """Reads a list of messages as one conversation. If they have no times, it dates from `saved`."""
     messages: list[Message] = []
     room = disk.MAX_FILE_BYTES
     for item in items:
@@ -52,19 +39,19 @@ def read(items: Iterable[Any], saved: str | None, left_out: LeftOut) -> Conversa
         if room < 0:
             raise Refused(f"it is one conversation of over {disk.MAX_FILE_BYTES >> 20} MB; split it")
     created = next((message.time for message in messages if message.time), saved)
-    return Conversation(TOOL, "", messages, "", created)
+    return records.Conversation(TOOL, "", messages, "", created)
 
 
 def _messages(item: Json, left_out: LeftOut) -> Iterator[Message]:
     written, content = text_of(item.get("role")).strip().lower(), item.get("content") or item.get("parts")
     answered = any(block.get("type") == "tool_result" or "functionResponse" in block for block in objects_of(content))
     if written in ("tool", "function") or answered:  # nothing says that it was a local one
-        left_out[TOOLS] += not answered
+        left_out[records.TOOLS] += not answered
         yield trust.fetched(text_of(item.get("name")) or "tool", _time(item))
     if written in _ROLES:
         yield Message(_ROLES[written], blocks.words(content, left_out), _time(item))
     elif written in ("system", "developer"):
-        left_out[INJECTED] += 1
+        left_out[records.INJECTED] += 1
     elif written not in ("tool", "function"):
         left_out["messages of an unknown role"] += 1
 

@@ -8,18 +8,8 @@ from itertools import chain, islice
 from typing import Any
 
 from mdmem.formats.transcripts import Attachment
-from mdmem.importers.records import (
-    Conversation,
-    Json,
-    LeftOut,
-    Message,
-    Record,
-    list_of,
-    object_of,
-    objects_of,
-    text_of,
-    time_of,
-)
+from mdmem.importers import records
+from mdmem.importers.records import Json, LeftOut, Message, list_of, object_of, objects_of, text_of, time_of
 from mdmem.text import dates
 
 TOOL = "gemini"
@@ -37,7 +27,7 @@ def is_activity(item: Json) -> bool:
     return "title" in item and "time" in item and bool(re.search("Gemini|Bard", products))
 
 
-def read(items: Iterable[Any], left_out: LeftOut) -> Iterator[Record]:
+def read(items: Iterable[Any], left_out: LeftOut) -> Iterator[records.Record]:
     entries = map(object_of, items)
     sample = list(islice(entries, _SAMPLE))
     prefix, group, last = _prefix(sample), list[list[Message]](), 0.0
@@ -55,13 +45,13 @@ def read(items: Iterable[Any], left_out: LeftOut) -> Iterator[Record]:
     yield from [_conversation(group)] if group else ()
 
 
-def _conversation(group: list[list[Message]]) -> Conversation:
+def _conversation(group: list[list[Message]]) -> records.Conversation:
     in_order = sorted(group, key=lambda exchange: dates.moment_of(exchange[0].time))
-    return Conversation(TOOL, in_order[0][0].id, list(chain.from_iterable(in_order)))
+    return records.Conversation(TOOL, in_order[0][0].id, list(chain.from_iterable(in_order)))
 
 
 def _prefix(sample: list[Json]) -> str:
-    """The word before each prompt is in the account's language, so it is told from what the titles share."""
+    """Returns the word before each prompt. It is in the account's language, so it is told from what titles share."""
     if any(_title(entry).startswith(_ENGLISH) for entry in sample):
         return _ENGLISH
     titles = list({_title(entry) for entry in sample if entry.get("safeHtmlItem")})
@@ -111,11 +101,11 @@ def is_workspace_chat(item: Json) -> bool:
     return "conversation_turns" in item
 
 
-def workspace_chat(item: Json, left_out: LeftOut) -> Iterator[Record]:
+def workspace_chat(item: Json, left_out: LeftOut) -> Iterator[records.Record]:
     messages = []
     for turn in objects_of(item.get("conversation_turns")):
         parts = objects_of(object_of(turn.get("system_turn")).get("text"))
         messages.append(Message("user", text_of(object_of(turn.get("user_turn")).get("prompt"))))
         messages.append(Message("assistant", "\n\n".join(text_of(part.get("data")) for part in parts)))
     title, created = text_of(item.get("title")), item.get("creation_time")
-    yield Conversation(TOOL, text_of(created) or title, messages, title, time_of(created))
+    yield records.Conversation(TOOL, text_of(created) or title, messages, title, time_of(created))

@@ -9,7 +9,7 @@ from mdmem.integrations.connect.document import Document, Unusable, get
 
 
 def about_hooks(tool: tools.Tool, project: Path | None, user: bool) -> Iterator[str]:
-    """`project` is the one that the person is in, also when they connect with --user."""
+    """Yields warnings about a tool's hooks. `project` is the one that the person is in, even with --user."""
     projects, own = _settings(tool, project) if project else {}, _settings(tool, None)
     switches = (
         (path, key, value, off)
@@ -29,7 +29,7 @@ def about_hooks(tool: tools.Tool, project: Path | None, user: bool) -> Iterator[
 
 
 def _settings(tool: tools.Tool, project: Path | None) -> dict[Path, Document]:
-    """The files of one level, the strongest first. One that cannot be read is the tool's to complain of."""
+    """Returns a project's or the person's settings, strongest first. Unreadable files are the tool's to report."""
     server, hooks = tools.files(tool.name, project)
     local = [hooks.with_name("settings.local.json")] if project and tool.name == "claude" else []
     found = {}

@@ -96,7 +96,8 @@ def _places(name: str, project: Path | None) -> Sequence[_Settings | _Instructio
 
 
 def _stripped(place: _Settings | _Instructions, text: str) -> str | None:
-    """None if nothing else is in the file. What a link points at stays, so that the link is not broken."""
+    """Returns the text without our entries, or None if nothing else is in the file."""
+    # What a link points at stays, so that the link is not broken.
     rest = place.remove(text)
     nothing = "{}" if place.file.path.suffix == ".json" else ""
     return None if "".join(rest.split()) == nothing and not place.file.path.is_symlink() else rest

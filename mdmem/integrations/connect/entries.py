@@ -15,7 +15,7 @@ HOME = "MDMEM_HOME"
 
 
 def add_server(document: Document, tool: Tool, start: Sequence[str]) -> None:
-    """An entry that is there already keeps whatever the person added to it."""
+    """Adds or updates our server. An entry that is there already keeps whatever the person added to it."""
     key = (tool.servers_key, SERVER)
     arguments = [*start[1:], *tool.server_options, "mcp", "--agent", tool.name]
     fields = {**tool.server_fields, "command": start[0], "args": arguments}
@@ -38,7 +38,7 @@ def remove_server(document: Document, tool: Tool) -> None:
 
 
 def add_hooks(document: Document, tool: Tool, start: Sequence[str]) -> None:
-    """Ours go last and are updated where they stand: Codex remembers by position which hooks are trusted."""
+    """Appends our hooks, or updates them where they stand: Codex remembers by position which hooks are trusted."""
     if tool.hooks_version and "version" not in document.data:
         document.put(("version",), tool.hooks_version)
     _expect(document, ("hooks",), dict)
@@ -78,7 +78,7 @@ def has_our_hooks(document: Document) -> bool:
 
 
 def describe(document: Document, tool: Tool) -> list[str]:
-    """A line for each entry of ours. A diff is made of these, so it cannot show what lies beside them."""
+    """Returns a line for each entry of ours. A diff is made of these, so it cannot show what lies beside them."""
     lines = []
     if command := _server_command(document, tool):
         lines.append(f"{tool.servers_key}.{SERVER}: {shlex.join(command)}")
@@ -114,7 +114,7 @@ def _hook_keys(document: Document) -> list[Key]:
 
 
 def _is_alone(document: Document, key: Key) -> bool:
-    """Whether a hook's group, if it is in one, holds no other."""
+    """True if a hook is in no group, or is the only one in its group."""
     return len(key) == 3 or len(get(document.data, key[:-1])) == 1
 
 
@@ -129,7 +129,7 @@ def _update(document: Document, key: Key, fields: Mapping[str, Any]) -> None:
 
 
 def _expect(document: Document, key: Key, kind: type) -> Any:
-    """The object or list there; an empty one if there is nothing."""
+    """Returns the object or list at `key`, or an empty one if it is missing. Raises Unusable for another type."""
     value = (get(document.data, key[:-1]) or {}).get(key[-1], kind())
     if not isinstance(value, kind):
         raise Unusable(f"its {'.'.join(map(str, key))} is not {'a list' if kind is list else 'an object'}")

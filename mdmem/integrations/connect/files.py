@@ -59,7 +59,7 @@ def _put(file: File, text: str | None) -> None:
         return disk.write(file.target, data, mode=0o600 if file.text is None and not file.project else None)
     file.target.unlink()
     if file.project and file.target.parent != file.project and file.target == file.path:
-        with suppress(OSError):  # it holds other files
+        with suppress(OSError):  # it contains other files
             file.target.parent.rmdir()
     return None
 

@@ -53,7 +53,7 @@ def describe(text: str) -> list[str]:
 
 
 def _unfenced(text: str) -> str:
-    """Of the same length, with fenced code blotted out: markers there are an example."""
+    """Returns the text at the same length with fenced code blotted out, since markers there are only examples."""
     lines = re.split(r"(?<=\n)|(?<=\r)(?!\n)", text)
     for token in MarkdownIt().disable("inline").parse(text):
         if token.type == "fence" and token.map:

@@ -59,7 +59,7 @@ def _parse(text: str, start: int) -> _Node:
 
 
 def _name(text: str, at: int) -> tuple[str, int]:
-    """A member's name, and where its value starts."""
+    """Returns the name of the member at `at`, and where its value starts."""
     if not text.startswith('"', at):
         raise json.JSONDecodeError("Expecting a name in double quotes", text, at)
     name, end = _DECODER.raw_decode(text, at)
@@ -132,7 +132,7 @@ class JsonText:
         return node
 
     def _add(self, parent: _Node, name: str | int, value: Any) -> None:
-        """At the end, after any comments, in the manner of the item before it."""
+        """Appends an item to an object or list, after any comments, laid out like the item before it."""
         last = parent.items[-1] if parent.items else None
         tail = _gap(self.text, parent.start + 1 if not last else last.comma + 1 if last.comma else last.node.end)
         indent = self._indent_in(parent, tail)
@@ -148,7 +148,7 @@ class JsonText:
             self._splice((at, at, ("," if last and not last.comma else "") + added))
 
     def _indent_in(self, parent: _Node, tail: re.Match[str]) -> str | None:
-        """None where items share a line."""
+        """Returns the indent for a new item of `parent`, or None where its items share a line."""
         if parent.items and "\n" in parent.items[-1].gap[0]:
             return self._indent_at(parent.items[-1].gap.end())
         if self._one_line or (parent.items and not tail["comment"]):

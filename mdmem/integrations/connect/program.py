@@ -12,7 +12,8 @@ PLAIN = ("mdmem",)
 
 
 def find(shared: bool) -> tuple[str, ...]:
-    """A team's file gets the bare name where that works. A tool started from a dock may lack the shell's PATH."""
+    """Returns the command that starts this mdmem. A team's (`shared`) file gets the bare name where that works."""
+    # Other files get the full path: a tool started from a dock may lack the shell's PATH.
     script = _script()
     on_path = shutil.which("mdmem")
     if shared and script and on_path and os.path.samefile(script, on_path):
@@ -39,7 +40,7 @@ def shell_line(words: Sequence[str], powershell: bool, windows: bool = os.name =
 
 
 def arguments(words: Sequence[str]) -> list[str] | None:
-    """What a command passes to mdmem, of whichever installation. None if it starts something else."""
+    """Returns what a command passes to any installation of mdmem, or None if it starts something else."""
     name = re.split(r"[\\/]", words[0])[-1].lower() if words else ""
     if name in ("mdmem", "mdmem.exe"):
         return list(words[1:])
@@ -48,7 +49,7 @@ def arguments(words: Sequence[str]) -> list[str] | None:
 
 
 def is_hook(line: object) -> bool:
-    """A line that does more, such as a pipe into the person's own script, is theirs."""
+    """True if a shell line only runs `mdmem hook`. One that does more, such as a pipe, is the person's own."""
     try:
         words = shlex.split(line.removeprefix("& ").replace("\\", "/")) if isinstance(line, str) else []
     except ValueError:

@@ -1,7 +1,7 @@
-"""What a file cannot tell about how it was before mdmem was added to it.
+"""Receipts, by which `connect --remove` restores a settings file byte for byte.
 
 Once our entries are out, nothing shows whether an empty `"hooks": {}`, the last line end or the
-file itself was there before. A receipt holds that difference alone, never a copy of the file, and
+file itself was there before. A receipt records that difference alone, never a copy of the file, and
 counts only while the rest of the file is as it was.
 """
 
@@ -19,7 +19,7 @@ _WORDS = re.compile(r"\w+|\W")
 
 
 def keep(file: Path, original: str | None, stripped: str | None) -> None:
-    """`stripped` is what taking our entries out again would leave. None is no file."""
+    """Records how `original` differs from `stripped`, which is what removing our entries leaves. None is no file."""
     if original is None or original == stripped:
         return drop(file)
     receipt = {"of": _digest(stripped or ""), "splices": _splices(stripped or "", original)}
@@ -44,16 +44,16 @@ def drop(file: Path) -> None:
 
 def _splices(stripped: str, original: str) -> list[tuple[int, int, str]]:
     old, new = _WORDS.findall(stripped), _WORDS.findall(original)
-    head = _alike(old, new)
-    tail = _alike(old[head:][::-1], new[head:][::-1])
+    head = _common_prefix_length(old, new)
+    tail = _common_prefix_length(old[head:][::-1], new[head:][::-1])
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     edits = SequenceMatcher(None, old, new).get_opcodes()
     return [(head + a, head + b, "".join(new[c:d])) for kind, a, b, c, d in edits if kind != "equal"]
 
 
-def _alike(one: list[str], other: list[str]) -> int:
-    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differing, min(len(one), len(other)))
+def _common_prefix_length(old: list[str], new: list[str]) -> int:
+    differing = (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differing, min(len(old), len(new)))
 
 
 def _path(file: Path) -> Path:

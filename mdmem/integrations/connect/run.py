@@ -16,7 +16,7 @@ from mdmem.text import secrets
 
 @dataclass(frozen=True)
 class Change:
-    """`status` is "created", "changed", "deleted" or "unchanged". `diff` has only mdmem's own entries."""
+    """One file's change. `status` is created, changed, deleted or unchanged. `diff` has only mdmem's own entries."""
 
     path: str
     status: str
@@ -25,7 +25,7 @@ class Change:
 
 @dataclass(frozen=True)
 class Connected:
-    """`store` is the project's store, if it had to be made or restored."""
+    """What `connect` did. `store` is the project's store, if it had to be made or restored."""
 
     tool: str
     dry_run: bool
@@ -38,7 +38,7 @@ def connect(name: str, *, user: bool = False, dry_run: bool = False, remove: boo
     if name not in tools.NAMES:
         raise UsageError(f"There is no tool `{name}`. Use one of {', '.join(tools.NAMES)}.")
     workspace = None if user else _workspace(notify)
-    project = _top(workspace) if workspace else None
+    project = _project_root(workspace) if workspace else None
     start = program.find(shared=not user)
     planned = edits.removing(name, project) if remove else edits.adding(name, project, start)
     changing = [edit for edit in planned if edit.text != edit.file.text]
@@ -62,13 +62,13 @@ def _workspace(notify: Notify) -> Workspace:
 
 
 def _repository(workspace: Workspace) -> Path | None:
-    """A repository of dotfiles in the home folder does not make everything below it one project."""
+    """Returns the root of the Git repository around, unless it is the home folder: dotfiles are not one project."""
     found = outer.around(workspace.start)
     return found.root if found and found.root != Path.home().resolve() else None
 
 
-def _top(workspace: Workspace) -> Path:
-    """The nearest of the project's folder and the repository's, else the working folder."""
+def _project_root(workspace: Workspace) -> Path:
+    """Returns the nearer of the project's folder and the repository's, else the working folder."""
     found = [folder for folder in (workspace.checkout, _repository(workspace)) if folder]
     top = max(found, key=lambda folder: len(folder.parts), default=workspace.start)
     if top == Path.home().resolve() or top.is_relative_to(workspace.config.home):
@@ -78,13 +78,14 @@ def _top(workspace: Workspace) -> Path:
 
 def _project_here() -> Path | None:
     try:
-        return _top(_workspace(lambda _: None))
+        return _project_root(_workspace(lambda _: None))
     except MdmemError:
         return None
 
 
 def _ensure_store(workspace: Workspace, dry_run: bool) -> str | None:
-    """Hooks never make a store. A stranger's is not accepted here: that takes the person's own `init`."""
+    """Makes or restores the project's store, since hooks never do. Returns its path if it did."""
+    # A stranger's store is not accepted here: that takes the person's own `init`.
     if workspace.project or workspace.stranger:
         return None
     if not workspace.lost and not _repository(workspace):

@@ -46,7 +46,7 @@ def _statements(text: str) -> Iterator[_Statement]:
 
 
 def _is_whole(lines: str) -> bool:
-    """False in the middle of a string or an array that goes on."""
+    """True if the lines are valid TOML, and so do not end in the middle of a string or an array."""
     try:
         tomllib.loads(lines)
     except tomllib.TOMLDecodeError:
@@ -63,7 +63,7 @@ def _names(dotted: str) -> Key:
 
 
 def _table(names: Key, appends: bool, lengths: dict[Key, int]) -> Key:
-    """A header's key: it means the last element so far of each array on its way."""
+    """Returns the key that a header names. In each array on its way, that is the last element so far."""
     key: Key = ()
     for depth, name in enumerate(names, 1):
         key = (*key, name)
@@ -116,9 +116,9 @@ class TomlText:
         self._statements = list(_statements(text))
 
     def put(self, key: Key, value: Any) -> None:
-        siblings = [one for one in self._under(key[:-1]) if len(one.table) < len(key)]
-        if holder := self._holder(key):
-            self._edit(holder, key, value)
+        siblings = [statement for statement in self._under(key[:-1]) if len(statement.table) < len(key)]
+        if assignment := self._assignment_of(key):
+            self._edit(assignment, key, value)
         elif isinstance(value, dict) and len(key) > 1 and (isinstance(key[-1], int) or len(key) == 2 or not siblings):
             self._insert(len(self.text), ("\n" if self.text else "") + _section(key, value))
         elif siblings:
@@ -129,34 +129,36 @@ class TomlText:
     def delete(self, key: Key) -> None:
         if get(self.data, key) is None:
             return None
-        holder = self._holder(key)
-        if holder and holder.key != key:
-            return self._edit(holder, key, None)
+        assignment = self._assignment_of(key)
+        if assignment and assignment.key != key:
+            return self._edit(assignment, key, None)
         text = self.text
-        for one in reversed(self._under(key)):
-            before = text[: one.start]
-            if one.is_header and before.endswith(("\n\n", "\n\r\n")):
+        for statement in reversed(self._under(key)):
+            before = text[: statement.start]
+            if statement.is_header and before.endswith(("\n\n", "\n\r\n")):
                 before = before[:-1].removesuffix("\r")
-            text = before + text[one.end :]
+            text = before + text[statement.end :]
         return self._load(text)
 
     def prune(self, key: Key) -> None:
-        """A table with no header is gone with its last entry, and one with a header is the person's."""
-        holder = self._holder(key)
-        if holder and holder.key != key and get(self.data, key) in ({}, []):
+        """Deletes an empty table or array that lies inside an inline one."""
+        # A table with no header is gone with its last entry, and one with a header is the person's.
+        assignment = self._assignment_of(key)
+        if assignment and assignment.key != key and get(self.data, key) in ({}, []):
             self.delete(key)
 
     def _under(self, key: Key) -> list[_Statement]:
-        return [one for one in self._statements if one.key[: len(key)] == key]
+        return [statement for statement in self._statements if statement.key[: len(key)] == key]
 
-    def _holder(self, key: Key) -> _Statement | None:
-        """The assignment of this value, or of an inline table or array around it."""
-        return next((one for one in self._statements if not one.is_header and key[: len(one.key)] == one.key), None)
+    def _assignment_of(self, key: Key) -> _Statement | None:
+        """Returns the statement that assigns this value, or an inline table or array around it."""
+        around = (statement for statement in self._statements if key[: len(statement.key)] == statement.key)
+        return next((statement for statement in around if not statement.is_header), None)
 
-    def _edit(self, holder: _Statement, key: Key, value: Any) -> None:
-        """TOML has no null, so None deletes."""
-        document = tomlkit.parse(self.text[holder.start : holder.end])
-        inner = key[len(holder.table) :]
+    def _edit(self, assignment: _Statement, key: Key, value: Any) -> None:
+        """Sets a value inside an assignment. TOML has no null, so None deletes."""
+        document = tomlkit.parse(self.text[assignment.start : assignment.end])
+        inner = key[len(assignment.table) :]
         while get(document, inner[:-1]) is None:
             inner, value = inner[:-1], nested(inner[-1:], value)
         parent = get(document, inner[:-1])
@@ -166,7 +168,7 @@ class TomlText:
             parent.append(_inline(value))
         else:
             parent[inner[-1]] = _inline(value)
-        self._load(self.text[: holder.start] + document.as_string() + self.text[holder.end :])
+        self._load(self.text[: assignment.start] + document.as_string() + self.text[assignment.end :])
 
     def _insert(self, at: int, lines: str) -> None:
         lines = lines if self.text[at - 1 : at] in ("", "\n") else f"\n{lines}"

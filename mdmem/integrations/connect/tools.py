@@ -92,7 +92,7 @@ _MOVED_BY = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}
 
 
 def files(name: str, project: Path | None) -> tuple[Path, Path]:
-    """The server's file and the hooks': the project's, or with None the person's own."""
+    """Returns the files for a tool's server and for its hooks: the project's, or with None the person's own."""
     folder = project / f".{name}" if project else _moved(name) or Path.home() / f".{name}"
     server, hooks = (Path(os.path.normpath(folder / file)) for file in _FILES[name])
     if name == "claude" and not project:
@@ -101,7 +101,7 @@ def files(name: str, project: Path | None) -> tuple[Path, Path]:
 
 
 def agents_file(project: Path | None) -> Path:
-    """Only Codex documents an AGENTS.md of the person's own."""
+    """Returns the project's AGENTS.md, or with None Codex's: only Codex documents one of the person's own."""
     return (project or files("codex", None)[0].parent) / "AGENTS.md"
 
 

@@ -1,4 +1,4 @@
-"""Turns a Llama-layout safetensors model into a Q8_0 GGUF file, holding one tensor at a time."""
+"""Turns a Llama-layout safetensors model into a Q8_0 GGUF file, one tensor at a time."""
 
 import json
 import math
@@ -24,7 +24,7 @@ ROWS_AT_ONCE = 1024
 
 
 def needed(repo: str, offered: Files) -> tuple[Files, Files]:
-    """The small files that describe the model, and the large ones that hold it."""
+    """Returns the files to download: the small ones that describe the model, and the large ones with its weights."""
     shards = {name: size for name, size in offered.items() if name.startswith("model") and _is_shard(name)}
     if not shards or not offered.keys() >= set(SETTINGS):
         raise _unsupported(repo, "it holds neither GGUF files nor safetensors with a tokenizer")
@@ -40,12 +40,12 @@ def check(repo: str, folder: Path) -> None:
     rope = config.get("rope_scaling") or config.get("rope_parameters") or {}
     if config.get("model_type") != "llama" or rope.get("rope_type", rope.get("type", "default")) != "default":
         raise _unsupported(repo, "it does not have the plain Llama layout")
-    if _splitting(tokenizer) not in SPLITTERS:
+    if _splitting_steps(tokenizer) not in SPLITTERS:
         raise _unsupported(repo, "its kind of tokenizer is not supported")
 
 
 def convert(repo: str, folder: Path, shards: list[Path], target: Path, progress: Progress) -> None:
-    """`target` appears whole or not at all. The caller holds the cache's lock."""
+    """Writes the GGUF file `target`, whole or not at all. The caller must have locked the cache."""
     silence("gguf")
     partial = target.with_suffix(".partial")
     try:
@@ -104,7 +104,7 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, size: int) -> Non
         tokens[added["id"]] = (added["content"], kind)
     listed = [tokens.get(number, (f"[PAD{number}]", gguf.TokenType.UNUSED)) for number in range(size)]
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre(SPLITTERS[_splitting(tokenizer)])
+    writer.add_tokenizer_pre(SPLITTERS[_splitting_steps(tokenizer)])
     writer.add_token_list([text for text, _ in listed])
     writer.add_token_types([kind for _, kind in listed])
     gguf.SpecialVocab(folder, load_merges=True, n_vocab=size).add_to_gguf(writer, quiet=True)
@@ -141,7 +141,7 @@ def _head_size(config: dict[str, Any]) -> int:
     return int(config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"])
 
 
-def _splitting(tokenizer: dict[str, Any]) -> tuple[str, ...]:
+def _splitting_steps(tokenizer: dict[str, Any]) -> tuple[str, ...]:
     splitter = tokenizer.get("pre_tokenizer") or {}
     return tuple(step.get("type", "") for step in splitter.get("pretokenizers", [splitter]))
 

@@ -19,7 +19,7 @@ QUANTISATIONS = ("q4_k_m", "q5_k_m", "q8_0")  # most wanted first
 
 
 class NotServed(ModelError):
-    """The hub answered, and the answer was no."""
+    """Raised when the hub answers that a repository is missing or not open to this person."""
 
 
 def files(repo: str) -> Files:
@@ -30,7 +30,7 @@ def files(repo: str) -> Files:
 
 
 def best_gguf(offered: Files) -> Files:
-    """The parts of one model, in order; empty if there is none."""
+    """Returns the files of the best GGUF model on offer, in order; empty if there is none."""
     models: dict[str, Files] = {}
     for name, length in sorted(offered.items()):
         if name.lower().endswith(".gguf") and not re.search("mmproj|imatrix", name.lower()):

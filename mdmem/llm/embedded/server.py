@@ -21,12 +21,7 @@ class Server:
         address = f"{self._server.listening_address}/v1"
         if self._client is None:
             self._client = _direct_client(address, self._key)
-        arguments = {
-            "model": "openai/local",
-            "api_base": address,
-            "api_key": self._key,
-            "client": self._client,
-        }
+        arguments = {"model": "openai/local", "api_base": address, "api_key": self._key, "client": self._client}
         return Route(name, "openai", None, arguments, own_hardware=True)
 
     def stop(self) -> None:
@@ -73,13 +68,13 @@ def _configure(params: Any, path: Path, window: int, key: str) -> Any:
 
 
 def _threads() -> int:
-    """Threads wait for each other at every layer, so one on a shared or slow core holds back the rest."""
+    """Returns how many threads to use. They wait for each other at every layer, so a shared or slow core slows all."""
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return usable if usable <= 4 else min(max(4, usable // 2), 16)
 
 
 def _direct_client(address: str, key: str) -> Any:
-    """A proxy named in the environment must not see what was meant to stay on this machine."""
+    """Returns a client that ignores the environment's proxy, which must not see what is meant to stay local."""
     loading.litellm()
     import openai
 

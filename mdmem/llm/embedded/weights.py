@@ -1,6 +1,6 @@
 """Which file a `local` name stands for, and getting it.
 
-For each repository the cache holds either the converted model (`.gguf`) or the path of a GGUF file in the
+For each repository the cache has either the converted model (`.gguf`) or the path of a GGUF file in the
 hub's own cache (`.path`). So finding a model needs no network.
 """
 
