@@ -178,7 +178,7 @@ def test_links_and_backlinks_cross_stores_and_mounts(files, memory, store, vault
     )
     opened = files.open("context/Kiln.md")
     assert opened.links == {"plan": "vault:Plan.md", "../handoff.md": "handoff.md"}
-    assert [one.citation for one in opened.backlinks] == ["vault:Plan.md"]
+    assert [backlink.citation for backlink in opened.backlinks] == ["vault:Plan.md"]
 
 
 def test_a_glance_has_the_new_text_and_the_links_as_last_known(files, store):
