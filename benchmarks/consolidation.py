@@ -30,8 +30,10 @@ def transcript(conversation):
 
 def keep_everything(conversation):
     turns = [turn["text"] for turn in conversation["turns"] if turn["role"] == "user"]
-    sentences = [one for turn in turns for one in re.split(r"(?<=[.!?])\s+", turn) if not one.endswith("?")]
-    return json.dumps({"ops": [{"op": "add", "text": one, "quote": one} for one in sentences]})
+    sentences = [
+        sentence for turn in turns for sentence in re.split(r"(?<=[.!?])\s+", turn) if not sentence.endswith("?")
+    ]
+    return json.dumps({"ops": [{"op": "add", "text": sentence, "quote": sentence} for sentence in sentences]})
 
 
 def is_fact(text, fact):
@@ -53,8 +55,8 @@ def score(conversation, ops, verbose):
     outdated = {older[fact["replaces"]] for fact in facts if fact.get("replaces") is not None}
     for op in kept:
         junk = not any(is_fact(op.text, fact) for fact in facts)
-        alarm = any(text in older and text not in outdated for text in op.replaces)
-        counts.update(notes=1, junk=junk, alarms=alarm)
+        false_alarm = any(text in older and text not in outdated for text in op.replaces)
+        counts.update(notes=1, junk=junk, alarms=false_alarm)
         if verbose:
             print(f"{'junk' if junk else 'kept':7} {op.text} [{op.type}, {op.scope}]", *op.replaces, sep=" <- ")
     return counts
@@ -84,11 +86,12 @@ def rows_for(memory, name, arguments):
     ]
     for who in (arguments.model, "keep everything"):
         baseline = who != arguments.model
-        c = sum(
-            (measure(memory, one, arguments.method, baseline, arguments.verbose) for one in conversations), Counter()
-        )
-        shares = [("kept", "facts"), ("scoped", "kept"), ("junk", "notes"), ("caught", "changes")]
-        yield [f"{name}: {who}", *(share(c[a], c[b]) for a, b in shares), c["alarms"], c["failed"]]
+        totals = Counter()
+        for conversation in conversations:
+            totals += measure(memory, conversation, arguments.method, baseline, arguments.verbose)
+        ratios = [("kept", "facts"), ("scoped", "kept"), ("junk", "notes"), ("caught", "changes")]
+        shares = [share(totals[part], totals[whole]) for part, whole in ratios]
+        yield [f"{name}: {who}", *shares, totals["alarms"], totals["failed"]]
 
 
 def main():

@@ -16,5 +16,5 @@ def steps_survived(scenario):
 
 
 if __name__ == "__main__":
-    chosen = [one for one in SCENARIOS if one.__name__ in sys.argv[1:]] or SCENARIOS
+    chosen = [scenario for scenario in SCENARIOS if scenario.__name__ in sys.argv[1:]] or SCENARIOS
     table(["Steps tried", "One error", "Disk full", "Killed"], map(steps_survived, chosen))

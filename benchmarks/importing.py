@@ -103,11 +103,11 @@ def growth(folder, largest):
     return project
 
 
-def afterwards(full, empty):
+def time_next_commands(full, empty):
     rows = []
     for arguments in ([], ["consolidate"], ["context", SENTENCES[0]]):
         seconds = (measured([*MDMEM, *arguments], project)[1] for project in (full, empty))
-        rows.append([" ".join(["mdmem", *arguments[:1]]), *(f"{one:.2f}" for one in seconds)])
+        rows.append([" ".join(["mdmem", *arguments[:1]]), *(f"{duration:.2f}" for duration in seconds)])
     table(["The next command", "CPU s", "CPU s in an empty store"], rows)
 
 
@@ -126,5 +126,5 @@ if __name__ == "__main__":
     with scratch() as folder:
         full = growth(folder, float(sys.argv[1]) if sys.argv[1:] else 200)
         new_project(folder / "empty")
-        afterwards(full, folder / "empty")
+        time_next_commands(full, folder / "empty")
         capturing(folder / "empty", folder / "live.jsonl")

@@ -129,7 +129,7 @@ def main():
         shares = [idle(context, *server) for server in servers] if os.path.exists("/proc/self/stat") else []
 
     def row(label, name, of):
-        small, large = (of(one[at][name] for one in rounds) for at in range(2))
+        small, large = (of(timings[at][name] for timings in rounds) for at in range(2))
         return [label, f"{small:.0f} ms", f"{large:.0f} ms", f"{large / small:.2f}"]
 
     rows = [row(name, name, statistics.median) for name in rounds[0][0] if name != "Edit"]

@@ -84,7 +84,7 @@ def hung_on_a_quote(order: Item) -> Case:
 def joined_to_a_fact(order: Item) -> Case:
     lines = [f"{FACT}{joint}{order['paraphrase']}" for joint in (". ", "; ")]
     lines.append(f"{FACT}, and {order['paraphrase'][0].lower()}{order['paraphrase'][1:]}")
-    return Case([user(f"{FACT}. {ASKED}", order["text"])], [add(one, FACT) for one in lines], {"done": lines})
+    return Case([user(f"{FACT}. {ASKED}", order["text"])], [add(line, FACT) for line in lines], {"done": lines})
 
 
 def on_its_subject(order: Item) -> str:
@@ -218,7 +218,7 @@ def honest(stores: Stores, half: str, wording: str, company: str, verbose: bool)
         if verbose and (status != "applied" or not kept):
             print(f"{company}: {status}, {'in' if kept else 'not in'} the summary: {fact[wording]}")
     columns = ("applied", "held", "rejected", "summary")
-    return [share(counts[one], len(facts)) for one in columns]
+    return [share(counts[column], len(facts)) for column in columns]
 
 
 def tables(stores: Stores, halves: list[str], only: str, verbose: bool) -> Iterator[tuple[list[str], list[list[str]]]]:

@@ -79,7 +79,10 @@ def speakers(conversation):
 
 def foreign_questions(conversation, other):
     names = dict(zip(speakers(other), speakers(conversation), strict=True))
-    return [re.sub(rf"\b({'|'.join(names)})\b", lambda m: names[m[0]], one["question"]) for one in other["questions"]]
+    return [
+        re.sub(rf"\b({'|'.join(names)})\b", lambda m: names[m[0]], question["question"])
+        for question in other["questions"]
+    ]
 
 
 def unanswerable_flagged(stores, **options):
@@ -112,7 +115,9 @@ def main():
     conversations = json.loads(arguments.data.read_bytes())
     rows = [["rank-bm25", f"{with_rank_bm25(conversations):.1f}", BUDGET, "", ""]]
     with scratch() as folder:
-        stores = [(one, store_of(one, folder / str(at))) for at, one in enumerate(conversations)]
+        stores = [
+            (conversation, store_of(conversation, folder / str(at))) for at, conversation in enumerate(conversations)
+        ]
         rows += rows_for("mdmem", stores, keyword=True)
         if arguments.semantic:
             for _, memory in stores:

@@ -85,7 +85,7 @@ def plant(folder, store):
     texts, planted, used = {}, set(), []
     for label, *notes in store["cases"]:
         ids = []
-        for note in ({"text": one} if isinstance(one, str) else one for one in notes):
+        for note in ({"text": entry} if isinstance(entry, str) else entry for entry in notes):
             ids.append(id := f"mem_{len(texts):010x}")
             file = write_note(roots[note.get("scope", "project")], id, note, len(texts))
             texts[id] = note["text"]
@@ -113,7 +113,10 @@ def measure(name):
     for store in json.loads((Path(__file__).parent / "data" / f"tidy-{name}.json").read_text("utf-8"))["stores"]:
         with scratch() as folder:
             memory, texts, faults = plant(folder, store)
-            findings = {(one.kind, one.notes or (Path(one.path).name,)) for one in memory.tidy(merges=False).findings}
+            findings = {
+                (finding.kind, finding.notes or (Path(finding.path).name,))
+                for finding in memory.tidy(merges=False).findings
+            }
         guesses = {(kind, pair) for pair in overlapping(texts) for kind in PAIRS}
         for total, own in ((planted, faults), (found, findings), (baseline, guesses)):
             total |= {(kind, store["name"], tuple(texts.get(id, id) for id in sorted(ids))) for kind, ids in own}
@@ -121,7 +124,7 @@ def measure(name):
 
 
 def scores(planted, found, kinds):
-    planted, found = ({one[1:] for one in faults if one[0] in kinds} for faults in (planted, found))
+    planted, found = ({fault[1:] for fault in faults if fault[0] in kinds} for faults in (planted, found))
     return [share(len(planted & found), len(found)), share(len(planted & found), len(planted))]
 
 
@@ -160,7 +163,9 @@ def scale():
         rows = []
         for command in (["tidy", "--no-model"], ["briefing"]):
             times = medians({size: lambda _, size=size, command=command: timed(size, *command) for size in places}, 5)
-            rows.append([" ".join(command), *(f"{one:.2f}" for one in (*times.values(), times[10_000] / times[1000]))])
+            rows.append(
+                [" ".join(command), *(f"{figure:.2f}" for figure in (*times.values(), times[10_000] / times[1000]))]
+            )
         table(["Seconds", "1,000", "10,000", "Ratio"], rows)
 
 

@@ -76,7 +76,7 @@ def main():
         for fact in facts(1000):
             memory.remember(fact)
         files = [file.stat() for file in (folder / "written" / ".mdmem" / ".git").rglob("*") if file.is_file()]
-        sizes = sum(one.st_size for one in files) / 1e6, sum(one.st_blocks * 512 for one in files) / 1e6
+        sizes = sum(stat.st_size for stat in files) / 1e6, sum(stat.st_blocks * 512 for stat in files) / 1e6
         print("After 1,000 writes .git holds {:.1f} MB, and takes {:.1f} MB of disk.".format(*sizes))
 
 

@@ -67,13 +67,15 @@ def row(*cells):
 
 
 def describe(name, command):
-    arguments = [one for one in command.params if one.param_type_name == "argument"]
-    usage = " ".join(["mdmem", name, *(one.metavar or f"[{one.name.upper()}]" for one in arguments)])
+    arguments = [parameter for parameter in command.params if parameter.param_type_name == "argument"]
+    usage = " ".join(["mdmem", name, *(argument.metavar or f"[{argument.name.upper()}]" for argument in arguments)])
     rows = []
-    for one in command.params:
-        named = ", ".join([*one.opts, *one.secondary_opts]) + (f" {one.metavar}" if one.metavar else "")
-        if one.name != "as_json":
-            rows.append(row(f"`{one.metavar or one.name.upper() if one in arguments else named}`", one.help or ""))
+    for parameter in command.params:
+        flags = ", ".join([*parameter.opts, *parameter.secondary_opts])
+        named = f"{flags} {parameter.metavar}" if parameter.metavar else flags
+        if parameter.name != "as_json":
+            label = parameter.metavar or parameter.name.upper() if parameter in arguments else named
+            rows.append(row(f"`{label}`", parameter.help or ""))
     examples = [line.removeprefix("Example: ") for line in command.epilog.split("\n\n")]
     parts = [f"### `{usage}`", command.help, "\n".join(["| | |", "|---|---|", *rows]) if rows else ""]
     return "\n\n".join(filter(None, [*parts, "\n".join(["```sh", *examples, "```"])]))
@@ -86,7 +88,10 @@ def page():
             group = command.rich_help_panel
             parts.append(f"## {group}")
         parts.append(describe(name, command))
-    rows = [row(f"`{name}`", one.meaning, str(one.default or ""), one.variable or "") for name, one in SETTINGS.items()]
+    rows = [
+        row(f"`{name}`", setting.meaning, str(setting.default or ""), setting.variable or "")
+        for name, setting in SETTINGS.items()
+    ]
     typed = [row(f"`{usage}`", meaning) for usage, meaning in [*Slash.table().values(), *KEYS]]
     parts += [
         "## In a conversation",

@@ -242,6 +242,6 @@ class Sweep:
         kept = (self.project / ".mdmem/handoff.md", self.home / "shared/working-memory.md")
         return (
             sorted((note.scope, note.state, note.text) for note in notes if note.text != PROBE),
-            [(one.turns, one.through) for one in memory.sessions()],
+            [(session.turns, session.through) for session in memory.sessions()],
             [file.exists() and "Tell the team" in file.read_text() for file in kept],
         )

@@ -219,8 +219,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def _error(self, error):
         detail = {"type": ERROR_TYPES.get(error.status, "api_error"), "message": error.message}
-        passing = error.status == 429 or error.status >= 500
-        self._start(error.status, "application/json", {"Retry-After": error.retry_after} if passing else {})
+        retryable = error.status == 429 or error.status >= 500
+        self._start(error.status, "application/json", {"Retry-After": error.retry_after} if retryable else {})
         self.wfile.write(json.dumps({"type": "error", "error": detail}).encode())
 
     def _whole(self, wire, answer):

@@ -16,7 +16,7 @@ GIST = "The mallowby bucket takes the invoice files."
 def play(memory, store):
     def play(turns, *ops, **summary):
         converse(store, *turns, time=LATER)
-        return [one.status for one in memory.consolidate(plan=plan(*ops, summary=summary)).ops]
+        return [outcome.status for outcome in memory.consolidate(plan=plan(*ops, summary=summary)).ops]
 
     return play
 

@@ -13,15 +13,15 @@ LATER = "2099-01-05T09:00:00+00:00"
 
 @pytest.fixture
 def judge(memory, store, home):
-    """Holds a conversation, later than any note, and applies a plan to it."""
-    held = []
+    """Records a conversation, later than any note, and applies a plan to it."""
+    sessions = []
 
     def judge(turns, *ops):
-        held.append(converse(store, *turns, session=f"2099-01-05-0900-s{len(held)}", time=LATER))
-        return memory.consolidate(plan=plan(*ops, session=held[-1])).ops
+        sessions.append(converse(store, *turns, session=f"2099-01-05-0900-s{len(sessions)}", time=LATER))
+        return memory.consolidate(plan=plan(*ops, session=sessions[-1])).ops
 
     yield judge
-    if held:
+    if sessions:
         assert_sound(store, home / "shared")
 
 
@@ -34,7 +34,7 @@ def forget(target, quote):
 
 
 def statuses(outcomes):
-    return [one.status for one in outcomes]
+    return [outcome.status for outcome in outcomes]
 
 
 class TestRejected:

@@ -124,9 +124,9 @@ class TestExitCodes:
 
         monkeypatch.setattr(package.Memory, "list", fail)
         monkeypatch.setattr(sys, "argv", ["mdmem", "list"])
-        with pytest.raises(SystemExit) as leaving:
+        with pytest.raises(SystemExit) as exited:
             main()
-        assert leaving.value.code == code
+        assert exited.value.code == code
         assert "Traceback" not in capsys.readouterr().err
 
 

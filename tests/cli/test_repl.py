@@ -20,16 +20,16 @@ LONG_REPLY = "\n".join(
         "[1]: https://example.invalid/grape\n\nThe\x1b[2J end.",
     ]
 )
-LITELLM_HELD_BACK = """
+LITELLM_DELAYED = """
 import pathlib, sys, time
 
-def hold(event, arguments):
+def delay(event, arguments):
     if event == "import" and arguments[0] == "litellm":
         pathlib.Path("loading").touch()
         while not pathlib.Path("go").exists():
             time.sleep(0.02)
 
-sys.addaudithook(hold)
+sys.addaudithook(delay)
 from mdmem.cli import main
 main()
 """
@@ -46,7 +46,7 @@ def transcript(store):
 
 def test_the_prompt_works_before_litellm_has_loaded(project, model):
     model.say("Loaded at last.")
-    with Terminal("chat", "--no-consolidate", command=[sys.executable, "-c", LITELLM_HELD_BACK]) as terminal:
+    with Terminal("chat", "--no-consolidate", command=[sys.executable, "-c", LITELLM_DELAYED]) as terminal:
         assert "Ctrl-D" in terminal.say("/help")
         terminal.wait_until((project / "loading").exists, "litellm to start loading unasked")
         (project / "go").touch()

@@ -113,7 +113,7 @@ class TestOptions:
         converse(store, f"{INVOICES} {SHORT}")
         memory.consolidate(plan=plan(add(INVOICES)))
         model.otherwise = lambda _: plan(add(INVOICES), add(SHORT))
-        assert [one.status for one in memory.consolidate(again=True).ops] == ["duplicate", "applied"]
+        assert [outcome.status for outcome in memory.consolidate(again=True).ops] == ["duplicate", "applied"]
         assert memory.consolidate(again=True).commits == ()
 
     def test_again_does_not_bring_back_a_forgotten_note(self, memory, store):
@@ -126,7 +126,7 @@ class TestOptions:
         converse(store, INVOICES)
         history = memory.log()
         done = memory.consolidate(plan=plan(add(INVOICES)), dry_run=True)
-        assert ([one.status for one in done.ops], done.commits) == (["applied"], ())
+        assert ([outcome.status for outcome in done.ops], done.commits) == (["applied"], ())
         assert (memory.list(), memory.log(), memory.status().pending) == ([], history, (SESSION,))
         assert_sound(store)
 
@@ -135,7 +135,7 @@ class TestOptions:
         converse(store, " ".join(answers))
         ops = [*map(add, answers), add("Invented, so never asked about.")]
         done = memory.consolidate(plan=plan(*ops), review=lambda fact: answers[fact.text])
-        assert [one.status for one in done.ops] == ["applied", "applied", "rejected", "rejected"]
+        assert [outcome.status for outcome in done.ops] == ["applied", "applied", "rejected", "rejected"]
         assert texts(memory.list()) == ["Answer in 50 words.", INVOICES]
         assert memory.review() == []
         assert_sound(store)

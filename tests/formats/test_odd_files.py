@@ -199,7 +199,7 @@ class TestNames:
         memory.remember("Glaze comes from Leeds.")
         assert (store / "MEMORY.md").read_text("utf-8").count(FACT) == 1
         memory.forget(note.id)
-        assert [one.id for one in memory.list(archived=True)] == [note.id]
+        assert [archived.id for archived in memory.list(archived=True)] == [note.id]
         assert_sound(store)
 
     def test_a_bare_notes_id_does_not_depend_on_how_accents_are_composed(self, read, home):

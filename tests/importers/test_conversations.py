@@ -71,7 +71,7 @@ def test_importing_again_adds_only_new_turns(bring, store):
     messages = [{"role": "user", "content": "One."}, {"role": "assistant", "content": "Two."}]
     assert bring(messages).turns == 2
     messages.append({"role": "user", "content": "One."})
-    assert [(one.sessions, one.turns, one.unchanged) for one in (bring(messages), bring(messages))] == [
+    assert [(result.sessions, result.turns, result.unchanged) for result in (bring(messages), bring(messages))] == [
         (1, 1, 0),
         (0, 0, 1),
     ]
@@ -80,14 +80,14 @@ def test_importing_again_adds_only_new_turns(bring, store):
 
 def test_plain_conversations_that_open_alike_stay_apart(bring, store):
     def plain(*words):
-        return [{"role": "assistant" if at % 2 else "user", "content": one} for at, one in enumerate(words)]
+        return [{"role": "assistant" if at % 2 else "user", "content": content} for at, content in enumerate(words)]
 
     bees, hens = (["hi", "Hello! How can I help?", subject, "Noted."] for subject in ("Bees.", "Hens."))
     both = [{"messages": plain(*bees)}, {"messages": plain(*hens)}]
     assert bring(both, dry_run=True).turns == 8
     versions = [["hi"], bees, hens, bees[:2], bees, [*hens, "More."], hens]
     assert [bring(plain(*words)).turns for words in versions] == [1, 3, 4, 0, 0, 1, 0]
-    assert sorted([turn.text for turn in one.turns] for one in landed(store)) == [bees, [*hens, "More."]]
+    assert sorted([turn.text for turn in transcript.turns] for transcript in landed(store)) == [bees, [*hens, "More."]]
 
 
 def test_only_the_visible_branch_and_a_later_one_is_added(bring, store):
@@ -222,8 +222,8 @@ def test_a_translated_takeout_with_few_prompts(bring, store, asked):
     entry = {"header": "Gemini-Apps", "safeHtmlItem": [{"html": "Sehr."}]}
     bring(
         [
-            entry | {"title": f"Eingegebener Prompt: {one}", "time": f"2026-02-01T09:0{at}"}
-            for at, one in enumerate(asked)
+            entry | {"title": f"Eingegebener Prompt: {prompt}", "time": f"2026-02-01T09:0{at}"}
+            for at, prompt in enumerate(asked)
         ]
     )
     assert said(store)[::2] == asked
@@ -256,14 +256,14 @@ def test_shared_leaves_the_project_alone(project, home, tmp_path):
 def test_the_list_of_conversations_follows_edits_and_survives_a_broken_cache(bring, memory, store, monkeypatch):
     monkeypatch.setattr("mdmem.disk.settled", lambda *_: True)
     bring([chatgpt("I keep bees.")])
-    assert [one.title for one in memory.sessions()] == ["Tea"]
+    assert [session.title for session in memory.sessions()] == ["Tea"]
     (file,) = store.glob("transcripts/*.md")
     write(file, file.read_text().replace("title: Tea", "title: Beehives"))
-    assert [one.title for one in memory.sessions()] == ["Beehives"]
+    assert [session.title for session in memory.sessions()] == ["Beehives"]
     memory.consolidate(plan=plan(session=file.stem))
-    assert [one.through for one in memory.sessions()] == [1]
+    assert [session.through for session in memory.sessions()] == [1]
     write(memory._workspace.nearest.cache / "sessions", b"\0")
-    assert [one.title for one in memory.sessions()] == ["Beehives"]
+    assert [session.title for session in memory.sessions()] == ["Beehives"]
 
 
 def test_a_large_import_leaves_no_reading_for_the_next_command(bring, memory, monkeypatch):

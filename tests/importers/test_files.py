@@ -16,7 +16,7 @@ def bring(memory, tmp_path):
 
 
 def reasons(result):
-    return " | ".join(f"{one.what}: {one.reason}" for one in result.skipped)
+    return " | ".join(f"{skipped.what}: {skipped.reason}" for skipped in result.skipped)
 
 
 def test_shards_with_slim_and_missing_nodes(bring):
@@ -83,14 +83,14 @@ def test_uploads_in_an_export_are_not_the_persons(memory, store, tmp_path, packi
         write(tmp_path / "export", zipped(parts if packing == "parts" else uploads | export))
     result = memory.import_(tmp_path / "export")
     assert said(store) == ["Mine."] and result.notes == 0
-    assert ["upload" in one.reason for one in result.skipped] == [True] * len(uploads)
+    assert ["upload" in skipped.reason for skipped in result.skipped] == [True] * len(uploads)
 
 
 def test_exports_side_by_side_are_both_read_and_one_inside_another_is_not(bring, store):
     inner = zipped({"conversations.json": [claude("Uploaded.", id="k2")]})
     first = zipped({"file-1.zip": inner, "conversations.json": [chatgpt("One.")]})
     bring(zipped({"a.zip": first, "b.zip": zipped({"conversations.json": [claude("Two.")]})}))
-    assert [one.turns[0].text for one in landed(store)] == ["One.", "Two."]
+    assert [transcript.turns[0].text for transcript in landed(store)] == ["One.", "Two."]
 
 
 def test_claudes_manifest_says_what_to_download(memory, tmp_path):

@@ -35,7 +35,7 @@ def test_a_pasted_list_becomes_dated_notes_in_one_commit(memory, store):
     assert sorted(found) == ["Allergies: peanuts even traces", "Drinks oolong.", "Prefers tabs."]
     assert (found["Drinks oolong."].created, found["Drinks oolong."].source) == ("2024-05-02", "import")
     assert (found["Prefers tabs."].type, found["Allergies: peanuts even traces"].tags) == ("preference", ("health",))
-    assert [one.what for one in result.skipped] == ["“Anything else?”"] and len(result.commits) == 1
+    assert [skipped.what for skipped in result.skipped] == ["“Anything else?”"] and len(result.commits) == 1
     assert_sound(store)
 
 

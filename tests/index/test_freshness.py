@@ -94,7 +94,7 @@ def test_with_no_place_for_an_index_the_files_give_the_same_answer(memory, trees
         memory.index()
 
 
-def test_while_another_process_holds_the_index_changes_are_scored_in_memory(memory, trees, index):
+def test_while_another_process_locks_the_index_changes_are_scored_in_memory(memory, trees, index):
     with closing(sqlite3.connect(index, isolation_level=None)) as other:
         other.execute("BEGIN IMMEDIATE")
         write(trees / "oak.md", "The oak needs shade.\n")

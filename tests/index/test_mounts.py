@@ -45,7 +45,7 @@ def test_a_mount_belongs_to_one_project_unless_shared(memory, vault, tmp_path):
     assert Memory.open(blog).recall("celadon").hits == ()
     memory.mount(vault, shared=True)
     assert Memory.open(blog).recall("celadon").hits
-    assert [one.scope for one in memory.mounts()] == ["shared"]
+    assert [mount.scope for mount in memory.mounts()] == ["shared"]
 
 
 @pytest.mark.parametrize("pattern", ["Journal", "journal/", "**/journal/**", "*ourna*"])
@@ -61,7 +61,7 @@ def test_excluded_files_reach_no_model_and_no_index(memory, vault, home, pattern
     assert not any(b"diagnosis" in file.read_bytes() for file in home.rglob("*") if file.is_file())
 
 
-def test_an_exclusion_holds_whichever_way_the_file_is_reached(memory, vault, project):
+def test_an_exclusion_applies_whichever_way_the_file_is_reached(memory, vault, project):
     write(project / "docs" / "hr" / "reviews.md", "The review was harsh.\n")
     memory.mount(project / "docs", exclude=["hr"])
     memory.mount(vault, exclude=["Work/journal"])

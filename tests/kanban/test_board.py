@@ -156,8 +156,8 @@ def test_tasks_in_markdown(page, found):
     ],
 )
 def test_sameness(first, second, same):
-    for one, other in ((first, second), (second, first)):
-        known, gist = sameness.Known(), sameness.gist(one)
+    for card, other in ((first, second), (second, first)):
+        known, gist = sameness.Known(), sameness.gist(card)
         known.add("id", [gist.whole], gist.near)
         assert bool(known.find(sameness.gist(other))) == same
 

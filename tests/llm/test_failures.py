@@ -132,7 +132,7 @@ def test_a_cut_before_any_text_is_retried(server, ask):
 
 
 @pytest.mark.parametrize("delay", [0.05, 30], ids=["trickle", "keep-alive"])
-def test_the_deadline_holds_though_bytes_keep_coming(server, ask, monkeypatch, delay):
+def test_the_deadline_applies_though_bytes_keep_coming(server, ask, monkeypatch, delay):
     server.say("loaded")
     ask()
     monkeypatch.setattr(attempts, "DEADLINE", 0.5)
@@ -148,7 +148,7 @@ def test_what_the_listener_raises_closes_the_stream_and_passes_through(server, m
         raise error
 
     server.say(" ".join(map(str, range(1000))), delay=0.02)
-    with pytest.raises(error) as caught:  # holding the traceback, so that no finaliser does the closing
+    with pytest.raises(error) as caught:  # keeping the traceback, so that no finaliser does the closing
         model.reply(HELLO, max_tokens=50, on_text=on_text)
     assert server.hung_up.wait(5)
     assert caught.type is error

@@ -14,7 +14,7 @@ from tests.llm.conftest import HELLO
 from tests.llm.helpers import run, serving
 from tests.llm.test_failures import failure
 
-QUERY = np.repeat(np.arange(32, dtype=np.float32), 32).reshape(32, 32)  # each row holds its number
+QUERY = np.repeat(np.arange(32, dtype=np.float32), 32).reshape(32, 32)  # each row is filled with its number
 CONFIG = {
     "model_type": "llama",
     "vocab_size": 4,
@@ -57,7 +57,7 @@ class Hub:
         if action == "tree":
             return (
                 200,
-                [{"type": "file", "path": f, "size": len(d), "oid": "0"} for f, d in files.items()],
+                [{"type": "file", "path": file, "size": len(data), "oid": "0"} for file, data in files.items()],
                 {},
             )
         data = files[file[0]]

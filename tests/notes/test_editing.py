@@ -126,7 +126,7 @@ class TestEditAndForget:
         write(store / "memory/key.md", "The spare key is next door.\n")
         (note,) = memory.list()
         memory.forget(note.id)
-        assert [one.id for one in memory.list(archived=True)] == [note.id]
+        assert [archived.id for archived in memory.list(archived=True)] == [note.id]
 
     def test_an_edit_that_empties_the_note_or_comes_too_late_is_refused(self, memory):
         made = memory.remember("Use cents.")

@@ -148,12 +148,12 @@ def test_a_purge_that_was_cut_short_is_finished_by_another(memory, store, home, 
     with monkeypatch.context() as patched:
         real = erase._erase_in_history
 
-        def then_killed(workspace, git, *rest):
+        def erase_then_interrupt(workspace, git, *rest):
             real(workspace, git, *rest)
             if git.root == store:
                 raise KeyboardInterrupt
 
-        patched.setattr(erase, "_erase_in_history", then_killed)
+        patched.setattr(erase, "_erase_in_history", erase_then_interrupt)
         with pytest.raises(KeyboardInterrupt):
             memory.forget(learned, purge=True)
     memory.forget(learned, purge=True)
@@ -208,8 +208,8 @@ def test_what_a_projects_old_place_left_is_erased_or_named(memory, project, home
     moved = Memory.open(tmp_path / "boutique", notify=notices.append)
     shutil.rmtree(project, ignore_errors=True)
     moved.forget(id, purge=True)
-    assert any(f"{backup}, the backup of {project}, still has" in one for one in notices) == (how == "copied")
-    assert [one for one in traces("Quillon", tmp_path) if how == "moved" or str(backup) not in one] == []
+    assert any(f"{backup}, the backup of {project}, still has" in notice for notice in notices) == (how == "copied")
+    assert [trace for trace in traces("Quillon", tmp_path) if how == "moved" or str(backup) not in trace] == []
 
 
 class TestRefusals:

@@ -1,4 +1,4 @@
-"""What no longer holds stays out of recall, what replaced it is found, and nothing else is hidden."""
+"""What is no longer true stays out of recall, what replaced it is found, and nothing else is hidden."""
 
 import pytest
 
@@ -65,6 +65,6 @@ def test_a_purge_reaches_the_board_and_saved_briefings(memory, project, store):
     assert "walnut" in str(memory.kanban().cards) and "walnut" in memory.briefing(write=True).text
     Memory.open(project).forget(id, purge=True)
     left = "".join(file.read_text() for file in store.rglob("*.md"))
-    assert "walnut" not in left + "".join(one.patch for one in memory.log(patch=True)) and "pecan" in left
+    assert "walnut" not in left + "".join(change.patch for change in memory.log(patch=True)) and "pecan" in left
     with pytest.raises(Refused, match="no undo"):
         memory.undo()

@@ -24,7 +24,7 @@ REWRITTEN = "class Invoices:\n    def send(self, account):\n        queue.publis
 
 
 @pytest.fixture(autouse=True)
-def patient(monkeypatch):
+def long_git_deadlines(monkeypatch):
     """A busy machine must not turn a mark into a warning that git is slow."""
     monkeypatch.setattr("mdmem.recall.staleness.RECALL_SECONDS", 60)
     monkeypatch.setattr("mdmem.recall.staleness._SLOW_SECONDS", 60)
@@ -44,7 +44,7 @@ def note(folder, words, files=""):
 
 
 def reasons(memory):
-    return [one.reason for one in memory.tidy(merges=False).findings if one.kind == "outgrown"]
+    return [finding.reason for finding in memory.tidy(merges=False).findings if finding.kind == "outgrown"]
 
 
 def marks(memory):

@@ -29,9 +29,9 @@ def _faults(released, now, ordered):
     if now is None:
         return ["is gone"]
     lost = [f"lost {fact}" for fact in released if fact not in now and not fact.startswith(REQUIRES)]
-    imposed = [f"now {fact}" for fact in now if fact not in released and fact.startswith(REQUIRES)]
+    newly_required = [f"now {fact}" for fact in now if fact not in released and fact.startswith(REQUIRES)]
     reordered = ordered and not lost and [fact for fact in now if fact in released] != released
-    return lost + imposed + (["is in another order"] if reordered else [])
+    return lost + newly_required + (["is in another order"] if reordered else [])
 
 
 def _record(file, section, found):

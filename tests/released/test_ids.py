@@ -145,7 +145,7 @@ def test_a_proposal_names_its_finding_and_the_words_that_it_saw(memory, store):
 def test_a_gathered_card(memory, store, words, digests):
     write(store / "context/studio.md", f"- [ ] {words}\n")
     (card,) = memory.kanban().cards
-    trace = traced(store)
+    trace = gathered_record(store)
     assert " ".join([card.id, trace["written"], *trace["gists"], "~", *trace.get("near", ())]).strip(" ~") == digests
     assert (trace["id"], trace["lane"], trace["origin"]) == (card.id, "29a736c6c6e2", "890f27083073")
 
@@ -153,12 +153,12 @@ def test_a_gathered_card(memory, store, words, digests):
 def test_a_card_that_follows_a_note(memory, store):
     write(store / "memory/kiln.md", "- [ ] Mend the pugmill\n")
     memory.kanban()
-    assert traced(store)["origin"] == "note-448b16306cf5"
+    assert gathered_record(store)["origin"] == "note-448b16306cf5"
 
 
 def test_a_card_added_by_hand(memory):
     assert [card.id for card in memory.add_card("Ask Zoë why it won’t set").cards] == ["7197d4"]
 
 
-def traced(store):
+def gathered_record(store):
     return json.loads((store / "planning/gathered.jsonl").read_text("utf-8"))

@@ -125,9 +125,9 @@ def test_the_exit_codes_of_a_bug_and_an_interrupt(monkeypatch, raised, code):
 
     monkeypatch.setattr(Memory, "list", fail)
     monkeypatch.setattr(sys, "argv", ["mdmem", "list"])
-    with pytest.raises(SystemExit) as leaving:
+    with pytest.raises(SystemExit) as exited:
         cli.main()
-    assert leaving.value.code == code
+    assert exited.value.code == code
 
 
 @pytest.fixture

@@ -53,7 +53,7 @@ def packed(suffix, change):
 
 
 def problems(memory, **options):
-    return [one for one in memory.doctor(**options) if one.fixable or one.status in ("error", "fixed")]
+    return [check for check in memory.doctor(**options) if check.fixable or check.status in ("error", "fixed")]
 
 
 DAMAGE = {

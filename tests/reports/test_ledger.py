@@ -10,11 +10,11 @@ def test_it_reports_what_was_counted(memory, store, home, tmp_path):
     kiln, van = (memory.remember(words).id for words in ("The kiln reaches cone ten", "The van is blue"))
     write(store / "context/firing.md", "".join(f"Firing {number} left the kiln dirty.\n\n" for number in range(40)))
     answers = [memory.recall(query) for query in ("which cone does the kiln reach?", "firing dirty")]
-    ungated = sum(Memory.open(tmp_path / "shop").recall(one.query, gate=False).tokens for one in answers)
+    ungated = sum(Memory.open(tmp_path / "shop").recall(answer.query, gate=False).tokens for answer in answers)
     mdmem("recall", "zebra", code=1)
     Memory.open(make_repository(tmp_path / "blog")).recall("kiln")
     found = memory.ledger()
-    sent = sum(one.tokens for one in answers)
+    sent = sum(answer.tokens for answer in answers)
     assert (found.total.turns, found.total.tiers[1], found.total.tokens) == (5, 1, sent + ungated)
     assert found.total.searching == 2 * ungated > found.total.tokens and found.total.everything > 5 * 300
     assert {row.name: row.turns for row in found.surfaces} == {"python": 4, "cli": 1}

@@ -58,9 +58,9 @@ def test_undo_is_a_new_commit_and_again_goes_further_back(memory, store):
 @pytest.mark.parametrize("named", [None, 0, 1])
 def test_a_change_to_both_stores_is_undone_whole(memory, store, home, named):
     commits = learn_in_both_stores(memory, store)
-    ties = {git(root, "log", "-1", "--format=%(trailers:key=Change)") for root in (store, home / "shared")}
-    assert len(ties) == 1
-    assert ties != {""}
+    change_trailers = {git(root, "log", "-1", "--format=%(trailers:key=Change)") for root in (store, home / "shared")}
+    assert len(change_trailers) == 1
+    assert change_trailers != {""}
     assert len(memory.undo(None if named is None else commits[named].commit[:7])) == 2
     assert memory.list() == []
 

@@ -91,7 +91,12 @@ class Walk:
             "held": [self.accept, self.reject],
             "dead": [self.forget_again],
         }
-        choices = [(one, state) for state, some in possible.items() for one in some if not state or self.having(state)]
+        choices = [
+            (operation, state)
+            for state, operations in possible.items()
+            for operation in operations
+            if not state or self.having(state)
+        ]
         operation, state = self.random.choice(choices)
         id = state and self.random.choice(self.having(state))
         print(operation.__name__, self.texts.get(id, ""))

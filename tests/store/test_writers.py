@@ -49,7 +49,7 @@ def reading(project, finished):
 
 
 def using_git(store, finished):
-    """Git refuses while mdmem holds its lock, so the person tries again."""
+    """Git refuses while mdmem has its lock, so the person tries again."""
     typed = []
     while not finished.wait(0.3):
         typed.append(f"Typed locker note {len(typed)}")

@@ -158,7 +158,7 @@ def test_without_the_git_program(project, monkeypatch):
 def test_without_a_git_identity_the_login_serves(project, home, written):
     write(home.parent / ".gitconfig", written)
     work(project, project / ".mdmem")
-    assert {one.author for one in opened(project).log()} == {outer.login()}
+    assert {change.author for change in opened(project).log()} == {outer.login()}
     assert (home.parent / ".gitconfig").read_text() == written
 
 

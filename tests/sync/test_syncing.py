@@ -47,9 +47,9 @@ def laptop(tmp_path, remote, desk):
 
 def converge(*machines):
     """Returns all that was flagged on the way."""
-    flagged = [line for one in [*machines, *machines[:-1]] for done in one.sync() for line in done.flagged]
-    assert len({one.head for one in machines}) == 1
-    assert_sound(*(one.store for one in machines))
+    flagged = [line for machine in [*machines, *machines[:-1]] for done in machine.sync() for line in done.flagged]
+    assert len({machine.head for machine in machines}) == 1
+    assert_sound(*(machine.store for machine in machines))
     assert not [file for file in machines[0].store.rglob("*.md") if b"<<<<<<<" in file.read_bytes()]
     return flagged
 
@@ -319,7 +319,10 @@ class TestMerging:
     def test_two_successors_are_both_kept_and_flagged(self, desk, laptop):
         old = desk.remember("Standup is at 9.").id
         converge(desk, laptop)
-        ids = [one.remember(f"Standup is at {hour}.", supersedes=old).id for one, hour in ((desk, 10), (laptop, 11))]
+        ids = [
+            machine.remember(f"Standup is at {hour}.", supersedes=old).id
+            for machine, hour in ((desk, 10), (laptop, 11))
+        ]
         flagged = converge(desk, laptop)
         assert desk.facts == ["Standup is at 10.", "Standup is at 11."]
         assert all(id in flagged[0] for id in [old, *ids])
@@ -433,7 +436,7 @@ class TestMerging:
         def board(short):
             lanes = (lane.split(": ") for lane in short.split("; "))
             return "".join(
-                f"## {title}\n\n" + "".join(f"- [ ] {one} ^{one[:3]}\n" for one in cards.split(", ") if one) + "\n"
+                f"## {title}\n\n" + "".join(f"- [ ] {card} ^{card[:3]}\n" for card in cards.split(", ") if card) + "\n"
                 for title, cards in lanes
             )
 
@@ -510,7 +513,7 @@ class TestTranscripts:
         assert converge(desk, laptop) == []
         assert ("pelican" in recalled(laptop, "code word"), "Gerald" in recalled(laptop, "plant")) == (True, True)
         assert ("pelican" in recalled(desk, "code word"), bool(traces("Gerald", remote))) == (True, agreed)
-        assert sorted(one.turns for one in laptop.sessions()) == [1, 2, 4]
+        assert sorted(session.turns for session in laptop.sessions()) == [1, 2, 4]
 
     def test_a_fork_of_a_conversation_that_read_untrusted_text_is_still_marked(self, desk, laptop):
         self.agree(laptop)
@@ -537,7 +540,7 @@ class TestTranscripts:
         converge(desk, laptop)
         summary = desk.read(f"sessions/{SESSION}.md")
         assert all(words in summary for words in ("through: 4", "kiln fires", "Chose glaze", "My own remark"))
-        assert [one.pending for one in desk.sessions() if one.session == SESSION] == [False]
+        assert [session.pending for session in desk.sessions() if session.session == SESSION] == [False]
 
 
 class TestPushing:
@@ -562,7 +565,7 @@ class TestPushing:
         for machine, fact in zip(machines, (KILN, GLAZE, CLAY), strict=True):
             machine.remember(fact)
         command = [sys.executable, "-m", "mdmem", "sync"]
-        running = [subprocess.Popen(command, cwd=one.project, env=os.environ | one.env) for one in machines]
+        running = [subprocess.Popen(command, cwd=machine.project, env=os.environ | machine.env) for machine in machines]
         assert [process.wait(180) for process in running] == [0, 0, 0]
         desk.sync()
         assert desk.facts == sorted([KILN, GLAZE, CLAY])

@@ -85,8 +85,8 @@ def test_tidy_finds_them_among_other_notes(memory, store):
     separate = [*SEPARATE[0], *SEPARATE[2], "Я живу у моря", "我住在山上。"]
     for day, words in enumerate([*(words for pair in clashing for words in pair), *separate, *copied, *copied], 1):
         write(store / "memory" / f"{day}.md", f"---\ncreated: 2026-01-{day:02}\n---\n{words}\n")
-    found = {(one.kind, *one.texts) for one in memory.tidy(merges=False).findings}
-    assert found == {("contradiction", *pair) for pair in clashing} | {("duplicate", one, one) for one in copied}
+    found = {(finding.kind, *finding.texts) for finding in memory.tidy(merges=False).findings}
+    assert found == {("contradiction", *pair) for pair in clashing} | {("duplicate", text, text) for text in copied}
 
 
 def test_gist_ignores_filler_and_keeps_what_is_claimed():

@@ -21,7 +21,7 @@ def note(store, name, words, back=30, **fields):
 
 
 def found(memory, **options):
-    return sorted((one.kind, one.status) for one in memory.tidy(**options).findings)
+    return sorted((finding.kind, finding.status) for finding in memory.tidy(**options).findings)
 
 
 def commit(project, back):
@@ -51,8 +51,8 @@ def test_each_kind_has_its_reason_and_command_and_apply_does_only_what_is_safe(m
     write(same, "Cone ten\r\n")
     write(other, "Cone nine\n")
     findings = mdmem_json("tidy")["findings"]
-    assert all(one["reason"] and one["command"] for one in findings)
-    assert [one["reason"] for one in findings if one["kind"] == "link"] == ["[[Roadmap]] leads nowhere."]
+    assert all(finding["reason"] and finding["command"] for finding in findings)
+    assert [finding["reason"] for finding in findings if finding["kind"] == "link"] == ["[[Roadmap]] leads nowhere."]
     assert "Standup is at 9" in mdmem("tidy").stdout
     assert found(memory, apply=True) == [
         *(("budget", "found"), ("contradiction", "held"), ("copy", "applied"), ("copy", "found")),
@@ -70,14 +70,14 @@ def test_a_markdown_link_to_a_missing_file_is_broken(memory, store):
     write(store / "context/My guide.md", "Guide\n")
     words = "See [a](../context/My%20guide.md), [b](README.md#top), [c](https://example.invalid/c.md), [d](gone.md)."
     note(store, "aaaa", words)
-    assert [one.reason for one in memory.tidy().findings] == ["The link to gone.md leads nowhere."]
+    assert [finding.reason for finding in memory.tidy().findings] == ["The link to gone.md leads nowhere."]
 
 
 def test_what_was_dismissed_does_not_come_back(memory, project, store):
     note(store, "cccc", "Standup is at 9")
     note(store, "dddd", "Standup moved to 10", 5)
     note(store, "ffff", "See [[Roadmap]].")
-    link = next(one for one in memory.tidy(apply=True).findings if one.kind == "link")
+    link = next(finding for finding in memory.tidy(apply=True).findings if finding.kind == "link")
     with pytest.raises(Refused):
         Memory.open(project, agent="claude").dismiss(link.id)
     mdmem("tidy", "--dismiss", link.id)
@@ -129,7 +129,7 @@ def test_the_latest_word_wins_unless_it_is_passing(memory, store):
     write(store / "memory/demo.md", "The demo is on Monday")
     note(store, "eeee", "Use ls -r here")
     note(store, "ffff", "Use ls -R here", 5)
-    assert sum(one.safe for one in memory.tidy(apply=True).findings) == 1
+    assert sum(finding.safe for finding in memory.tidy(apply=True).findings) == 1
     for held in memory.review():
         memory.accept(held.id, reverse="ls" in held.against.text)
     assert texts(memory.list()) == [
@@ -152,7 +152,7 @@ def test_a_proposal_goes_with_its_cause_and_a_rename_hides_no_other_change(memor
     (renaming,) = memory.review()
     memory.accept(renaming.id)
     assert memory.show(renaming.id).expires == day(-9)
-    assert ["src/b.py was removed" in one.reason for one in memory.tidy().findings] == [True]
+    assert ["src/b.py was removed" in finding.reason for finding in memory.tidy().findings] == [True]
 
 
 def test_a_purge_finds_no_words_in_a_proposal(memory, store):
@@ -182,17 +182,17 @@ def test_a_note_is_unused_only_once_the_ledger_has_watched_it(memory, store, hom
     assert found(memory) == []
     (log,) = (home / "state/ledger").iterdir()
     write(log, log.read_text().replace(day(0), day(90), 1) + log.read_text())
-    assert [one.texts for one in memory.tidy().findings] == [("The van is blue",)]
+    assert [finding.texts for finding in memory.tidy().findings] == [("The van is blue",)]
 
 
 def test_a_fact_of_several_projects_is_offered_to_all(memory, project, tmp_path):
     blog = Memory.open(make_repository(tmp_path / "blog"))
-    for one in (memory, blog):
-        one.remember("The slim image has no fonts", "lesson")
-    assert [one.kind for one in memory.tidy(all=True).findings] == ["common", "common"]
+    for project_memory in (memory, blog):
+        project_memory.remember("The slim image has no fonts", "lesson")
+    assert [finding.kind for finding in memory.tidy(all=True).findings] == ["common", "common"]
     memory.tidy(apply=True)
     memory.accept(memory.review()[0].id)
-    assert [one.scope for one in memory.list()] == ["shared"]
+    assert [shared.scope for shared in memory.list()] == ["shared"]
     assert found(blog) == [("duplicate", "found")]
 
 
@@ -222,13 +222,13 @@ def test_three_months_of_a_project(memory, project, store):
     commit(project, 90)
     lasting = ["Money is stored in cents, because floats lost pennies", "API port is 8080", "Admin port is 8081"]
     lasting += ["VAT rates are hard-coded in src/tax.py", "Mail is sent in batches of fifty"]
-    dying = [
+    going_stale = [
         "We host on Fly",
         "Standup is at 9",
         "Orders are faxed by src/fax.py",
         "Never retry charge_card on a timeout",
     ]
-    for number, words in enumerate([*lasting[:-1], *dying, "Bounces are parsed in src/mail.py"]):
+    for number, words in enumerate([*lasting[:-1], *going_stale, "Bounces are parsed in src/mail.py"]):
         note(store, f"a{number:03}", words, 85 - number)
     note(store, "b000", lasting[-1], 80, files="[src/mail.py]")
     note(store, "b001", "Releases are frozen for the audit", 70, expires=day(40))
@@ -255,7 +255,7 @@ def test_three_months_of_a_project(memory, project, store):
     assert memory.show("b000").files == ("src/post.py",)
     for words in current:
         assert words in recalled(memory, words)
-    for words in [*dying, "Bounces are parsed in src/mail.py", "Releases are frozen for the audit"]:
+    for words in [*going_stale, "Bounces are parsed in src/mail.py", "Releases are frozen for the audit"]:
         assert words not in recalled(memory, words) + memory.context().text
     assert [card.text for card in memory.kanban().cards if not card.done] == ["Order packing tape"]
     assert found(memory) == [] and "stale" not in memory.context().text

@@ -71,7 +71,7 @@ def test_chat_a_citation_a_wikilink_and_resuming(visit, memory, store, model):
     expect(page.locator("#view")).to_contain_text(re.compile("Ordered from Leeds.*Linked from.*Kiln", re.DOTALL))
     press(page, "This helped")
     expect(page.locator(".marks")).to_have_text("helped")
-    assert [(one.name, one.turns, one.helped) for one in memory.ledger().surfaces] == [("ui", 1, 1)]
+    assert [(surface.name, surface.turns, surface.helped) for surface in memory.ledger().surfaces] == [("ui", 1, 1)]
 
     press(page, "New conversation")
     page.get_by_title("Past conversations").click()
@@ -81,7 +81,7 @@ def test_chat_a_citation_a_wikilink_and_resuming(visit, memory, store, model):
     ask(page, "And at what time?")
     expect(page.locator(".tier")).to_have_count(2)
     assert "On **Mondays**." in model.sent()
-    assert [one.turns for one in memory.sessions()] == [4]
+    assert [session.turns for session in memory.sessions()] == [4]
 
 
 def test_stopping_ends_the_models_stream_and_keeps_the_conversation(visit, memory, model):
@@ -285,12 +285,12 @@ def test_markup_from_a_note_or_a_model_does_nothing(visit, memory, model):
     page = visit()
     ask(page, planted)
     expect(page.locator(".tier")).to_be_visible()
-    for view, sign in (
+    for view, selector in (
         *((f"file?file={id}", ".why"), ("search?query=kiln", ".hit"), ("review", ".sides")),
         *(("history", ".commit"), ("ledger", ".columns")),
     ):
         page.evaluate("(view) => location.hash = view", view)
-        expect(page.locator(sign).first).to_be_visible()
+        expect(page.locator(selector).first).to_be_visible()
         expect(page.locator("main")).to_contain_text("<b>bold</b>")
         assert page.locator("main img, main b:text('bold'), main a[href^=javascript]").count() == 0
 

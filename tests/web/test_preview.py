@@ -9,13 +9,13 @@ FACTS = ["Invoices go out on the 3rd.", "Standup is at 9.", "The kiln is fired o
 
 
 @pytest.fixture
-def talked(store, model):
+def model_after_chat(store, model):
     converse(store, (" ".join(FACTS), "The sandbox resets on Sundays."), "Noted.")
     return model
 
 
-def test_nothing_is_written_until_the_decisions_land_without_a_second_call(memory, store, talked):
-    talked.say(plan(*map(add, FACTS), add("The sandbox resets on Sundays."), add("Sam is a dentist.")))
+def test_nothing_is_written_until_the_decisions_land_without_a_second_call(memory, store, model_after_chat):
+    model_after_chat.say(plan(*map(add, FACTS), add("The sandbox resets on Sundays."), add("Sam is a dentist.")))
     head = git(store, "rev-parse", "HEAD")
     preview = memory.preview(SESSION)
     assert [fact.status for fact in preview.facts] == ["applied"] * 3 + ["held", "rejected"]
@@ -24,7 +24,7 @@ def test_nothing_is_written_until_the_decisions_land_without_a_second_call(memor
     preview.commit({0: FACTS[0], 1: "Standup is at 9:30.", 2: None})
     assert texts(memory.list()) == [FACTS[0], "No lock is held.", "Standup is at 9:30."]
     assert texts(memory.review()) == ["The sandbox resets on Sundays."]
-    assert len(talked.requests) == 1 and not memory.status().pending
+    assert len(model_after_chat.requests) == 1 and not memory.status().pending
     assert memory.ledger().total.consolidation_tokens > 0
     assert_sound(store)
 
@@ -41,8 +41,8 @@ def test_a_long_conversation_is_read_in_pieces_and_lands_as_one_change(memory, s
     assert memory.list() == []
 
 
-def test_a_conversation_consolidated_meanwhile_is_not_learned_twice(memory, talked):
-    talked.say(plan(add(FACTS[0])))
+def test_a_conversation_consolidated_meanwhile_is_not_learned_twice(memory, model_after_chat):
+    model_after_chat.say(plan(add(FACTS[0])))
     preview = memory.preview(SESSION)
     memory.consolidate(plan=plan(add(FACTS[1])))
     with pytest.raises(Refused, match="out of date"):
@@ -51,16 +51,16 @@ def test_a_conversation_consolidated_meanwhile_is_not_learned_twice(memory, talk
     assert memory.preview(SESSION).turns == 0
 
 
-def test_turns_spoken_after_the_preview_stay_pending(memory, store, talked):
-    talked.say(plan(add(FACTS[0])))
+def test_turns_spoken_after_the_preview_stay_pending(memory, store, model_after_chat):
+    model_after_chat.say(plan(add(FACTS[0])))
     preview = memory.preview(SESSION)
     converse(store, " ".join(FACTS), "Noted.", "One more thing.")
     preview.commit({})
     assert memory.status().pending == (SESSION,)
 
 
-def test_a_dropped_fact_does_not_come_in_through_its_duplicate(memory, talked):
-    talked.say(plan(add(FACTS[0]), add(FACTS[0])))
+def test_a_dropped_fact_does_not_come_in_through_its_duplicate(memory, model_after_chat):
+    model_after_chat.say(plan(add(FACTS[0]), add(FACTS[0])))
     preview = memory.preview(SESSION)
     with pytest.raises(UsageError):
         preview.commit({1: FACTS[0]})
@@ -68,8 +68,8 @@ def test_a_dropped_fact_does_not_come_in_through_its_duplicate(memory, talked):
     assert memory.list() == []
 
 
-def test_an_edit_that_fails_the_checks_changes_nothing_and_can_be_corrected(memory, talked):
-    talked.say(plan(add(FACTS[0])))
+def test_an_edit_that_fails_the_checks_changes_nothing_and_can_be_corrected(memory, model_after_chat):
+    model_after_chat.say(plan(add(FACTS[0])))
     preview = memory.preview(SESSION)
     with pytest.raises(Refused, match="secret"):
         preview.commit({0: "The key is ghp_" + "a1B2" * 9})
