@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-
 PATH = "planning/kanban.md"
 INBOX, DONE = "Inbox", "Done"
 STALE = "stale"
@@ -33,11 +32,11 @@ class Lane:
     top: int  # the line after its heading, or after the mark of a lane that ticks its cards
     is_archive: bool
     mark: str = ""
-    entries: "list[Entry]" = field(default_factory=list)
+    entries: list["Entry"] = field(default_factory=list)
 
     @property
     def completes(self) -> bool:
-        """The plugin writes the mark in the language of its interface, so any bold line over ticked cards counts."""
+        """True if the lane ticks its cards. The mark is translated, so any bold line over ticked cards counts."""
         return self.mark == "Complete" or (bool(self.mark) and all(entry.ticked for entry in self.entries))
 
 
@@ -65,12 +64,12 @@ class Entry:
 
     @property
     def words(self) -> str:
-        """Every line of it, without the box and the id."""
+        """The card's text, all lines of it, without the box and the id."""
         return "\n".join(line.strip() for line in [self._parts["words"], *self.lines[1:]]).strip()
 
 
 class BoardFile:
-    """Adding, moving or removing a card makes the lanes and entries that were read before it out of date."""
+    """A board's lines. Adding, moving or removing a card outdates the lanes and entries that were read before."""
 
     def __init__(self, data: bytes | None) -> None:
         text = data.decode() if data and data.strip() else _NEW
@@ -96,7 +95,7 @@ class BoardFile:
 
     @property
     def cards(self) -> dict[str, Entry]:
-        """By what stays when a card is moved: its id, else its words."""
+        """The cards, keyed by what stays when one is moved: its id, else its words."""
         found: dict[str, Entry] = {}
         for entry in self.entries:
             key = entry.block_id or without_tag(entry.words, STALE)
@@ -107,12 +106,12 @@ class BoardFile:
 
     @property
     def frame(self) -> str:
-        """All but the cards."""
+        """The board's text without its cards."""
         cards = {entry.start + at for entry in self.entries for at in range(len(entry.lines))}
         return "".join(line for at, line in enumerate(self._lines) if at not in cards)
 
     def place(self, title: str, lines: list[str], instead_of: Entry | None = None) -> None:
-        """A card of another board goes into the lane of this title, which is made if need be."""
+        """Puts a card from another board into the lane with this title, which is made if need be."""
         if instead_of:
             self.remove(instead_of)
         if instead_of and instead_of.lane.title == title:
@@ -122,7 +121,7 @@ class BoardFile:
         return self._append(next((lane for lane in self.lanes if lane.title == title), self.lanes[0]), list(lines))
 
     def add_lane(self, title: str) -> None:
-        """Before all other lanes."""
+        """Adds a lane before all the others."""
         body = _body(self._lines)
         tokens = (token.map for token in _parser().parse("".join(body)) if token.type in ("heading_open", "hr"))
         at = next((span[0] for span in tokens if span), len(body))
@@ -199,7 +198,7 @@ def _parser() -> "MarkdownIt":
 
 
 def _body(lines: list[str]) -> list[str]:
-    """Up to the settings, with the header blanked so that each line keeps its number."""
+    """Returns the lines up to the plugin's settings, with the header blanked so that each line keeps its number."""
     bare = [line.strip().removeprefix("\ufeff") for line in lines]
     start = bare.index("---", 1) + 1 if bare[0] == "---" and "---" in bare[1:] else 0
     end = max((at for at, line in enumerate(lines) if line.startswith("%% kanban:settings")), default=len(lines))
@@ -221,7 +220,7 @@ def _lanes(lines: list[str]) -> Iterator[Lane]:
 
 
 def _fill(lane: Lane, tokens: "list[Token]", lines: list[str]) -> None:
-    """A lane's cards are the items of the first list under its heading."""
+    """Gives a lane its mark and its cards, which are the items of the first list under its heading."""
     for token in tokens:
         if token.type == "list_item_open" and token.level == 1:
             start, end = _span(token)

@@ -21,7 +21,7 @@ class Document(NamedTuple):
     problem: str | None = None
 
     def date(self, path: str) -> str | None:
-        """Its `created` or `date` field, else a date in its name."""
+        """Returns the `created` or `date` field, else a date in the file's name."""
         written = fields.text_of(self.fields.get("created") or self.fields.get("date"))
         return dates.parse(written) or dates.find(path.rpartition("/")[2])
 
@@ -80,7 +80,7 @@ def render(header: Mapping[str, Any], body: str) -> str:
 
 
 def with_fields(text: str, changes: Mapping[str, Any]) -> str:
-    """`text` with these fields set, and every other line as it was."""
+    """Returns `text` with these fields set, and every other line as it was."""
     parts, document = _split(text), parse(text)
     if parts and (document.first_line > 1 or document.problem):
         return "".join(parts._replace(header=fields.edit(parts.header, changes)))
@@ -92,6 +92,6 @@ def is_markdown(name: str) -> bool:
 
 
 def is_conflict_copy(name: str) -> bool:
-    """What Syncthing, Obsidian Sync, Dropbox and Nextcloud leave beside a file."""
+    """True for the copies that Syncthing, Obsidian Sync, Dropbox and Nextcloud leave beside a file in conflict."""
     name = name.lower()
     return ".sync-conflict-" in name or "conflicted copy" in name

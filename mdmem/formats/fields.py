@@ -20,7 +20,7 @@ _NOTHING = ("", "~", "null", "Null", "NULL")
 
 
 def load(text: str) -> Fields:
-    """The fields in `text`, under lower-case keys. Empty ones are left out."""
+    """Returns the fields in `text`, under lower-case keys. Empty ones are left out."""
     if len(text.lstrip("\n")) > MAX_CHARACTERS:
         raise Refused(f"its YAML is longer than {MAX_CHARACTERS // 1024} KB")
     import yaml
@@ -39,7 +39,7 @@ def load(text: str) -> Fields:
 
 
 def _build(events: Any) -> Any:
-    """From the parser's events, so that aliases and deep nesting are refused before they expand."""
+    """Builds the value from the parser's events, so that aliases and deep nesting are refused before they expand."""
     stack: list[list[Any]] = [[]]
     for event in events:
         kind = type(event).__name__
@@ -57,7 +57,7 @@ def _build(events: Any) -> Any:
             stack[-1].append(_mapping(items))
         elif kind == "AliasEvent":
             raise Refused("its YAML uses an alias (*name); write the value out")
-    documents = [one for one in stack[0] if one is not None]
+    documents = [document for document in stack[0] if document is not None]
     if len(documents) > 1:
         raise Refused("its YAML has a --- line between its fields; take that out")
     return documents[0] if documents else None
@@ -79,7 +79,7 @@ def text_of(value: Any) -> str | None:
 
 
 def list_of(value: Any) -> tuple[str, ...]:
-    """A list, however it was spelled: YAML, one value, comma-separated or JSON in a string."""
+    """Returns the items of a list, however it was spelled: YAML, one value, comma-separated or JSON in a string."""
     items = value if isinstance(value, list | tuple) else [value]
     words = []
     for item in items:
@@ -102,7 +102,7 @@ def is_flag(value: Any) -> bool:
 
 
 def dump(fields: Mapping[str, Any]) -> str:
-    """One line per field; empty ones are left out."""
+    """Returns the fields as YAML, one line each. Empty ones are left out."""
     return "".join(_line(key, value) for key, value in fields.items() if value not in (None, False, (), [], ""))
 
 

@@ -1,6 +1,6 @@
 """What is known of every card that the board has had. It lies beside the board, as the plugin keeps only cards.
 
-It holds dates and digests and no words, so recall and `forget --purge` have nothing to find in it.
+It has dates and digests and no words, so recall and `forget --purge` have nothing to find in it.
 """
 
 import json
@@ -35,10 +35,10 @@ def _trace(line: bytes) -> Trace | None:
         texts = [trace.id, trace.lane, trace.origin, trace.written] + trace.gists + trace.near  # noqa: RUF005
     except (ValueError, TypeError, AttributeError, RecursionError):
         return None
-    return trace if all(isinstance(one, str) for one in texts) else None
+    return trace if all(isinstance(text, str) for text in texts) else None
 
 
 def render(traces: dict[str, Trace]) -> str:
-    """In the order of their ids, so that two machines seldom add lines at the same place."""
+    """Returns a JSON line per trace, ordered by id so that two machines seldom add lines at the same place."""
     rows = ({key: value for key, value in asdict(traces[id]).items() if value} for id in sorted(traces))
     return "".join(json.dumps(row, separators=(",", ":")) + "\n" for row in rows)

@@ -89,15 +89,14 @@ def is_note(path: str) -> bool:
 
 
 def values(document: documents.Document, path: str) -> dict[str, Any]:
-    """A note's fields as plain values, which caches can hold. Whatever is missing is left out."""
+    """Returns a note's fields as plain values, which can be cached. Whatever is missing is left out."""
     header = document.fields
     found: dict[str, Any] = {key: (fields.text_of(header.get(key)) or "").lower() for key in _WORDS}
     found |= {key: fields.text_of(header.get(key)) for key in _TEXTS}
     found |= {key: fields.list_of(header.get(key)) for key in _LISTS if key in header}
     found |= {key: fields.flag_of(header.get(key)) for key in _FLAGS}
-    found |= {
-        key: tuple(map(full_id, " ".join(found[key]).split())) for key in ("supersedes", "overrides") if key in found
-    }
+    for key in found.keys() & {"supersedes", "overrides"}:
+        found[key] = tuple(map(full_id, " ".join(found[key]).split()))
     turn = fields.text_of(header.get("turn")) or ""
     found |= {
         "id": full_id(found["id"]) if found["id"] else _id_from(path),
@@ -114,7 +113,7 @@ def values(document: documents.Document, path: str) -> dict[str, Any]:
 
 
 def problem(document: documents.Document) -> str | None:
-    """What keeps a note from being read as its writer meant it."""
+    """Returns what keeps a note from being read as its writer meant it, or None."""
     for key in ("created", "date", "expires"):
         written = fields.text_of(document.fields.get(key))
         if written and not dates.parse(written):
@@ -202,7 +201,7 @@ def file_name(note: Note) -> str:
 
 
 def slug(text: str, length: int = 40) -> str:
-    """Lower case and free of accents, so that it names the same file on every file system."""
+    """Returns `text` as a file name: in lower case and free of accents, so it is the same on every file system."""
     # Only Latin letters lose their marks: in other scripts those make another letter.
     letters = re.sub(r"(?<=[a-z])[\u0300-\u036f]+|'", "", unicodedata.normalize("NFKD", text[:200]).lower())
     spaced = "".join(c if unicodedata.category(c)[0] in "LNM" and c != "\ufe0f" else " " for c in letters)
@@ -212,12 +211,12 @@ def slug(text: str, length: int = 40) -> str:
 
 
 def has_several_facts(note: Note) -> bool:
-    """Hand-written files are often lists; retiring one for a single changed fact would lose the rest."""
+    """True if a note has several items or paragraphs. Retiring it for one changed fact would lose the rest."""
     return len(re.findall(r"(?m)^\s*(?:[-*+]|\d+[.)])\s+\S|(?:\A|\n\n)(?![#\s*+-])\S", note.text)) > 1
 
 
 def rivals(live: Iterable[tuple[str, Iterable[str]]]) -> dict[str, list[str]]:
-    """Notes that were replaced more than once, as when two machines do it, with their successors.
+    """Returns the successors of each note that was replaced more than once, as when two machines do it.
 
     `live` has each live note's id and what it supersedes.
     """
@@ -230,7 +229,7 @@ def rivals(live: Iterable[tuple[str, Iterable[str]]]) -> dict[str, list[str]]:
 
 class Liveness:
     def __init__(self, notes: Iterable[tuple[str, Values]], as_of: str | None = None) -> None:
-        """`notes` are one store's, by path; only those that supersede another matter."""
+        """Takes one store's notes, each with its path. Only those that supersede another matter."""
         self._as_of = as_of
         self._day = as_of or dates.today()
         self.superseded = {
@@ -258,6 +257,6 @@ class Liveness:
         return "dead" if expired or (self._as_of and not self._existed(note)) else "live"
 
     def _retired_later(self, note: Values) -> bool:
-        """A note that still has its proposal went from the inbox to the archive, and was never believed."""
+        """True if a note was retired after `as_of`. One that still has its proposal was never believed, so is not."""
         day = dates.find(note.get("retired", "")) if self._as_of and "proposed" not in note else None
         return bool(day and day > self._day)

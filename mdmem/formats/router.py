@@ -60,17 +60,13 @@ def rewrite(text: str, section: str) -> str:
 
 
 def _topics(live: list[Note]) -> dict[str, list[Note]]:
-    """A note goes under its first much-used tag, or else under its type."""
+    """Groups the notes by topic: a note's first much-used tag, or else its type."""
     counts = Counter(chain.from_iterable(map(attrgetter("tags"), live)))
     ranked = sorted(counts, key=lambda tag: (-counts[tag], tag))[:_TOPICS]
     common = {tag: notes.slug(tag) for tag in ranked if counts[tag] >= 5 and notes.slug(tag)}
     topics: dict[str, list[Note]] = {}
     for note in live:
-        for tag in note.tags:
-            if topic := common.get(tag):
-                break
-        else:
-            topic = note.type
+        topic = next(filter(None, map(common.get, note.tags)), note.type)
         topics.setdefault(topic, []).append(note)
     return dict(sorted(topics.items()))
 
@@ -81,12 +77,11 @@ def _by_type(root: Path, live: list[Note]) -> str:
 
 
 def _lines(root: Path, members: list[Note], up: str = "") -> str:
-    """Escaped all at once, since every write does this for every note. No text or path holds a NUL."""
+    """Returns a link line per note. Every write does this for every note, so all are escaped at once."""
     start = len(str(root)) + 1
-    texts = "\0".join([one_line(note.text, 140) for note in members])
+    texts = "\0".join([one_line(note.text, 140) for note in members])  # no text or path contains a NUL
     paths = "\0".join([note.path[start:] for note in members]).replace(os.sep, "/")
     texts = texts.replace("[", "\\[").replace("]", "\\]").replace("<", "\\<")
     paths = paths.replace(" ", "%20").replace("(", "%28").replace(")", "%29").replace("\n", "%0A")
-    return "\n".join(
-        [f"- [{text}]({up}{path})" for text, path in zip(texts.split("\0"), paths.split("\0"), strict=True)]
-    )
+    rows = zip(texts.split("\0"), paths.split("\0"), strict=True)
+    return "\n".join([f"- [{text}]({up}{path})" for text, path in rows])

@@ -5,7 +5,7 @@ END = "<!-- mdmem:end -->"
 
 
 def split(text: str) -> tuple[str, str, str]:
-    """The text before the section, inside it, and after it. With a marker missing, all is the person's."""
+    """Returns the text before the section, inside it, and after it. With a marker missing, all is the person's."""
     end = text.find(END, max(text.find(START), 0))
     start = text.rfind(START, 0, max(end, 0))
     if start < 0 or end < 0:
@@ -18,7 +18,7 @@ def read(text: str) -> str:
 
 
 def replace(text: str, section: str, keep: str = "") -> str:
-    """`keep` is what a person typed between the markers; it moves below them."""
+    """Returns `text` with a new section. `keep` is what a person typed between the markers; it moves below them."""
     before, _, after = split(text)
     if before == text:
         before, after = (f"{text.rstrip()}\n\n" if text.strip() else ""), "\n"
@@ -27,6 +27,6 @@ def replace(text: str, section: str, keep: str = "") -> str:
 
 
 def blanked(text: str) -> str:
-    """`text` without its section, with every other line at its old number."""
+    """Returns `text` without its section, with every other line at its old number."""
     before, _, after = split(text)
     return before + "\n" * text.count("\n", len(before), len(text) - len(after)) + after

@@ -1,4 +1,4 @@
-"""The summary of a conversation, as sessions/ and the handoff hold it."""
+"""The summary of a conversation, as it is written in sessions/ and in the handoff."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ class Summary(NamedTuple):
     next: tuple[str, ...] = ()
 
     def then(self, later: "Summary") -> "Summary":
-        """A conversation's summary after one more piece of it: only the latest next step holds."""
+        """Returns this summary joined with that of a later piece. Only the latest next steps are kept."""
         lists = (tuple(dict.fromkeys(old + new)) for old, new in zip(self[:4], later[:4], strict=True))
         return Summary._make([*lists, later.next or self.next])
 

@@ -68,7 +68,7 @@ def parse(session: str, text: str) -> Transcript:
 
 
 def _turn(role: str, body: str, line: int) -> Turn:
-    """Blocks are blanked, not cut, so that the words around them keep their line numbers."""
+    """Parses a turn. Untrusted blocks are blanked, not cut, so that the words around them keep their line numbers."""
     attachments: list[Attachment] = []
 
     def take(match: re.Match[str]) -> str:
@@ -122,7 +122,7 @@ def extended(text: str, session: str, turns: Iterable[Turn], header: Mapping[str
 
 
 def fork(session: str, text: str, kept: str) -> tuple[str, str] | None:
-    """The name and text of a new conversation with the turns from where `text` parts from `kept`, if it does."""
+    """Returns the name and text of a new conversation with the turns from where `text` parts from `kept`, or None."""
     from hashlib import sha256
 
     def said(turn: Turn) -> object:
@@ -140,7 +140,7 @@ def fork(session: str, text: str, kept: str) -> tuple[str, str] | None:
 
 
 def copied(text: str) -> list[str] | None:
-    """The keys of the outside messages that were copied here, whatever has become of their turns since."""
+    """Returns the keys of the outside messages that were copied here, whatever has become of their turns since."""
     found = re.search(_COPIED, text[: first_heading(text)])
     return found[1].split() if found else None
 
@@ -157,7 +157,7 @@ def first_heading(text: str) -> int:
 
 
 def with_orders_marked(turns: list[Turn]) -> list[Turn]:
-    """The turns as if each order had been pasted. Its end cannot be told, so it takes the rest of its turn."""
+    """Returns the turns with each order as an attachment. Its end cannot be told, so it takes the rest of its turn."""
     found, seen = [], False
     for turn in turns:
         if not turn.tainted and (at := orders.start_of(turn.text)) is not None:

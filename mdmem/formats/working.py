@@ -2,7 +2,7 @@
 
 import re
 
-from mdmem.formats import sections
+from mdmem.formats import documents, sections
 from mdmem.formats.summaries import Summary, render
 from mdmem.text import dates, one_line
 
@@ -20,13 +20,13 @@ Projects = dict[str, tuple[str, str]]
 
 
 def handoff_origin(text: str) -> tuple[str, str]:
-    """The conversation or agent that the handoff came from, and when."""
+    """Returns the conversation or agent that the handoff came from, and when."""
     match = re.search(_FROM, sections.read(text))
     return (match[1], match[2]) if match else ("", "")
 
 
 def with_handoff(text: str, origin: str, time: str, summary: Summary) -> str:
-    """Unchanged if the handoff there is from a later conversation."""
+    """Returns `text` with this summary as its handoff, unless the one there is from a later conversation."""
     if dates.moment_of(handoff_origin(text)[1]) > dates.moment_of(time):
         return text
     latest = Summary._make(items[-HANDOFF_LINES:] for items in summary)
@@ -39,7 +39,7 @@ def projects_of(text: str) -> Projects:
 
 
 def with_projects(text: str, projects: Projects) -> str:
-    """Lines move from hot to warm to archived as they age."""
+    """Returns `text` with a line per project in its section, grouped by age as hot, warm or archived."""
     groups: dict[str, list[str]] = {age: [] for age, _ in _AGES}
     for name, (day, action) in sorted(projects.items(), key=lambda item: (item[1][0], item[0]), reverse=True):
         age = next(age for age, days in _AGES if dates.days_since(day) <= days)
@@ -51,7 +51,7 @@ def with_projects(text: str, projects: Projects) -> str:
 
 
 def with_activity(text: str, project: str, day: str, action: str | None) -> str:
-    """An empty `action` keeps the last one, and None clears it."""
+    """Returns `text` with a project's latest activity. An empty `action` keeps the last one, and None clears it."""
     projects = projects_of(text)
     name = one_line(project.replace("*", ""), 60)
     last_day, last_action = projects.get(name, ("", ""))
@@ -61,13 +61,11 @@ def with_activity(text: str, project: str, day: str, action: str | None) -> str:
 
 
 def entries(text: str) -> list[str]:
-    """A hand-kept file as whole entries, without its guidance comments or headings over nothing.
+    """Returns the entries of a hand-kept file, without its guidance comments or headings over nothing.
 
     An entry is a paragraph or list item, with the headings that stand directly above it.
     """
-    from mdmem.formats.documents import parse
-
-    body = re.sub(r"(?s)<!--.*?-->", "", parse(text).body)
+    body = re.sub(r"(?s)<!--.*?-->", "", documents.parse(text).body)
     found: list[str] = []
     headings: list[str] = []
     for block in re.split(r"\n\s*\n|\n(?=#{1,6} |[-*+] |\d+[.)] )|(?<=\n)(?=#)", body):

@@ -7,18 +7,12 @@ from rank_bm25 import BM25Okapi
 
 class _BM25(BM25Okapi):  # type: ignore[misc]
     def _calc_idf(self, frequencies: dict[str, int]) -> None:
-        """Okapi's own is zero or negative on small sets, where it lets a non-match win."""
+        """Keeps every IDF positive. Okapi's own is zero or negative on small sets, where it lets a non-match win."""
         total = self.corpus_size
         self.idf = {term: math.log(1 + (total - n + 0.5) / (n + 0.5)) for term, n in frequencies.items()}
 
 
-def scores(documents: list[list[str]], terms: list[str]) -> list[float]:
-    if not any(documents):
-        return [0.0] * len(documents)
-    return [float(score) for score in _BM25(documents, k1=1.2, b=0.75).get_scores(terms)]
-
-
 def best_first(documents: list[list[str]], terms: list[str]) -> list[int]:
-    """The positions of the documents that match at all."""
-    found = scores(documents, terms)
+    """Returns the positions of the documents that match at all, best first."""
+    found = _BM25(documents, k1=1.2, b=0.75).get_scores(terms).tolist() if any(documents) else []
     return sorted((at for at, score in enumerate(found) if score > 0), key=lambda at: -found[at])

@@ -3,6 +3,7 @@
 import shutil
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from mdmem import disk
@@ -18,7 +19,7 @@ _MODEL_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")  #
 
 @dataclass(frozen=True)
 class Indexed:
-    """`embedded` counts the passages embedded by this run; `semantic` is whether recall uses embeddings."""
+    """The result of `index`. `embedded` counts this run's passages; `semantic` is whether recall uses embeddings."""
 
     files: int
     passages: int
@@ -32,22 +33,20 @@ def refresh(workspace: Workspace, rebuild: bool, keyword: bool) -> Indexed:
         source_index.discard(places)
 
     def count(indexes: list[SourceIndex]) -> tuple[int, int]:
-        if unstored := [one for one in indexes if not one.is_stored]:
-            raise StoreError(
-                f"The index in {unstored[0].source.cache} is busy or cannot be written. Try again, or check it."
-            )
-        return sum(one.file_count() for one in indexes), sum(one.counts().passages for one in indexes)
+        if cache := next((index.source.cache for index in indexes if not index.is_stored), None):
+            raise StoreError(f"The index in {cache} is busy or cannot be written. Try again, or check it.")
+        return sum(index.file_count() for index in indexes), sum(index.counts().passages for index in indexes)
 
     files, passages = source_index.consult(workspace, places, count)
     if keyword or not embeddings.installed():
         return Indexed(files, passages, 0, False)
     _fetch_model(workspace)
-    embedded = source_index.consult(workspace, places, lambda indexes: sum(_embed(workspace, one) for one in indexes))
+    embedded = source_index.consult(workspace, places, lambda indexes: sum(map(partial(_embed, workspace), indexes)))
     return Indexed(files, passages, embedded, True)
 
 
 def _fetch_model(workspace: Workspace) -> None:
-    """Copied into our cache, so that a query never has to load the hub's client."""
+    """Copies the embedding model into our cache, so that a query never has to load the hub's client."""
     if embeddings.has_model(workspace.config):
         return
     name, folder = workspace.config.text("embedding_model") or "", embeddings.model_folder(workspace.config)
@@ -63,11 +62,8 @@ def _model_files(workspace: Workspace, name: str) -> list[Path]:
 
     local = Path(name).expanduser()
     is_folder = local.is_absolute() and local.is_dir()
-    offered = (
-        {file: 0 for file in (embeddings.TOKENIZER_FILE, *_MODEL_FILES) if (local / file).is_file()}
-        if is_folder
-        else hub.files(name)
-    )
+    usable = (embeddings.TOKENIZER_FILE, *_MODEL_FILES)
+    offered = {file: 0 for file in usable if (local / file).is_file()} if is_folder else hub.files(name)
     model = next((file for file in _MODEL_FILES if file in offered), None)
     if not model or embeddings.TOKENIZER_FILE not in offered:
         raise ModelError(f"{name} has no ONNX model with a tokenizer.json. Set embedding_model to one that has.")
@@ -78,19 +74,19 @@ def _model_files(workspace: Workspace, name: str) -> list[Path]:
     return hub.download(name, wanted, workspace.progress)
 
 
-def _embed(workspace: Workspace, place: SourceIndex) -> int:
-    """A few blocks at a time, each stored as it is done, so that Ctrl-C loses little."""
+def _embed(workspace: Workspace, index: SourceIndex) -> int:
+    """Embeds what is new and returns how many passages that was. Each batch is stored, so Ctrl-C loses little."""
     from mdmem.index.embedder import embedder
     from mdmem.index.vectors import Vectors
 
-    with closing(Vectors(embeddings.vector_file(workspace.config, place.source.cache))) as vectors:
-        current, stored = place.digests(), vectors.digests()
+    with closing(Vectors(embeddings.vector_file(workspace.config, index.source.cache))) as vectors:
+        current, stored = index.digests(), vectors.digests()
         missing, known, embedded = sorted(current - stored), vectors.reusable(stored - current), 0
         for done in range(0, len(missing), _BLOCKS_AT_ONCE):
-            workspace.progress(f"Embedding {place.source.root.name}", done, len(missing))
-            rows = place.with_digests(missing[done : done + _BLOCKS_AT_ONCE])
+            workspace.progress(f"Embedding {index.source.root.name}", done, len(missing))
+            rows = index.with_digests(missing[done : done + _BLOCKS_AT_ONCE])
             blocks = {block_digest(block): block for _, block in rows}
             embedded += vectors.add(blocks, embedder(embeddings.model_folder(workspace.config)), known)
-        workspace.progress(f"Embedding {place.source.root.name}", 1, 1)
+        workspace.progress(f"Embedding {index.source.root.name}", 1, 1)
         vectors.drop(stored - current)
     return embedded

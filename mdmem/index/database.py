@@ -7,9 +7,10 @@ of passages that have the term, which is what ranking needs.
 import marshal
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, TypeVar
 
 from mdmem.index.records import Block, Counts, File, Passage, block_digest, is_corrected
 from mdmem.text.wikilinks import name_of
@@ -18,6 +19,7 @@ from mdmem.text.wikilinks import name_of
 VERSION = 5
 FILE = "index.sqlite"
 BUSY_SECONDS = 0.25
+T = TypeVar("T")
 
 _TABLES = """
 CREATE TABLE folders (path BLOB PRIMARY KEY, listing BLOB);
@@ -68,7 +70,7 @@ def remove(folder: Path) -> None:
 
 
 def is_remarkable(file: File) -> bool:
-    """The few files that every query has to know of, whatever it asks."""
+    """True for the few files that every query has to know of: those with a problem or that bear on what is live."""
     note = file.note or {}
     if file.problem or "supersedes" in note or "overrides" in note or "expires" in note or is_corrected(note):
         return True
@@ -76,7 +78,7 @@ def is_remarkable(file: File) -> bool:
 
 
 def _key(path: str) -> str:
-    """SQLite takes only valid Unicode, which a file's name need not be."""
+    """Returns a path as valid Unicode, which SQLite requires and a file's name need not be."""
     return path if path.isascii() else path.encode("utf-8", "backslashreplace").decode()
 
 
@@ -85,18 +87,19 @@ def _columns(block: Block) -> tuple[str, str]:
     return own, " ".join(dict.fromkeys([passage.context for passage in block]))
 
 
-def _file(record: bytes) -> File:
+def unpacked(record: bytes, build: Callable[[Any], T]) -> T:
     try:
-        return File._make(marshal.loads(record))
+        return build(marshal.loads(record))
     except (ValueError, EOFError, TypeError) as error:
         raise Damaged("a record is unreadable") from error
+
+
+def _file(record: bytes) -> File:
+    return unpacked(record, File._make)
 
 
 def _block(record: bytes) -> Block:
-    try:
-        return list(map(Passage._make, marshal.loads(record)))
-    except (ValueError, EOFError, TypeError) as error:
-        raise Damaged("a record is unreadable") from error
+    return unpacked(record, lambda passages: list(map(Passage._make, passages)))
 
 
 class Database:
@@ -139,9 +142,8 @@ class Database:
         self._added = list(Counts())
         with self._db:
             yield
-            self._db.execute(
-                f"UPDATE counts SET {', '.join(f'{one} = {one} + ?' for one in Counts._fields)}", self._added
-            )
+            sums = ", ".join(f"{column} = {column} + ?" for column in Counts._fields)
+            self._db.execute(f"UPDATE counts SET {sums}", self._added)
 
     def folders(self) -> set[str]:
         return {os.fsdecode(row[0]) for row in self._db.execute("SELECT path FROM folders")}
@@ -160,22 +162,12 @@ class Database:
         return row[0] if row else None
 
     def add(self, file: File, blocks: list[Block], checksum: int) -> None:
-        note = _key(file.note["id"]) if file.note else None
-        row = (
-            _key(file.path),
-            _key(name_of(file.path)),
-            file.date,
-            checksum,
-            note,
-            is_remarkable(file),
-            marshal.dumps(tuple(file)),
-        )
+        note, record = _key(file.note["id"]) if file.note else None, marshal.dumps(tuple(file))
+        row = (_key(file.path), _key(name_of(file.path)), file.date, checksum, note, is_remarkable(file), record)
         file_id = self._db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
         for block in blocks:
-            packed = marshal.dumps(list(map(tuple, block)))
-            block_id = self._db.execute(
-                "INSERT INTO blocks VALUES (NULL, ?, ?, ?)", (file_id, block_digest(block), packed)
-            ).lastrowid
+            values = (file_id, block_digest(block), marshal.dumps(list(map(tuple, block))))
+            block_id = self._db.execute("INSERT INTO blocks VALUES (NULL, ?, ?, ?)", values).lastrowid
             self._db.execute("INSERT INTO search (rowid, own, context) VALUES (?, ?, ?)", (block_id, *_columns(block)))
             self._count(block, 1)
 
@@ -183,10 +175,8 @@ class Database:
         query = "SELECT blocks.id, passages FROM files JOIN blocks ON file = files.id WHERE path = ?"
         for block_id, packed in self._db.execute(query, (_key(path),)).fetchall():
             block = _block(packed)
-            self._db.execute(
-                "INSERT INTO search (search, rowid, own, context) VALUES ('delete', ?, ?, ?)",
-                (block_id, *_columns(block)),
-            )
+            row = (block_id, *_columns(block))
+            self._db.execute("INSERT INTO search (search, rowid, own, context) VALUES ('delete', ?, ?, ?)", row)
             self._db.execute("DELETE FROM blocks WHERE id = ?", (block_id,))
             self._count(block, -1)
         self._db.execute("DELETE FROM files WHERE path = ?", (_key(path),))
@@ -195,7 +185,7 @@ class Database:
         self._added = [before + sign * more for before, more in zip(self._added, Counts.of(block), strict=True)]
 
     def check(self) -> None:
-        """Reads all of it, which no query does."""
+        """Reads the whole index, which no query does, and raises `Damaged` at any fault."""
         if self._db.execute("PRAGMA quick_check").fetchone()[0] != "ok":
             raise Damaged("SQLite finds faults in it")
         if sum(1 for _ in self.everything()) != self.counts().blocks:
@@ -208,12 +198,12 @@ class Database:
         return int(self._db.execute("SELECT count(*) FROM files").fetchone()[0])
 
     def frequency(self, term: str) -> tuple[int, int]:
-        """In how many blocks, and in how many passages, a term occurs."""
+        """Returns in how many blocks, and in how many passages, a term occurs."""
         rows = self._db.execute("SELECT col, doc, cnt FROM vocabulary WHERE term = ?", (term,)).fetchall()
         return max((row[1] for row in rows), default=0), sum(row[2] for row in rows if row[0] == "own")
 
     def vocabulary(self, start: str) -> dict[str, int]:
-        """The terms that start so, each with how often it occurs."""
+        """Returns the terms that begin with `start`, each with how often it occurs."""
         query = "SELECT term, sum(cnt) FROM vocabulary WHERE term >= ? AND term <= ? GROUP BY term"
         return dict(self._db.execute(query, (start, f"{start}\uffff")))
 
@@ -225,7 +215,7 @@ class Database:
         return (row for digest in digests for row in self._rows(query, digest))
 
     def matching(self, terms: Iterable[str]) -> Iterator[tuple[File, Block]]:
-        """Best first, and lazily: the caller stops when it has enough."""
+        """Yields the blocks that have any of the terms, best first, lazily: the caller stops when it has enough."""
         query = """
             SELECT files.record, blocks.passages FROM search
             CROSS JOIN blocks ON blocks.id = search.rowid CROSS JOIN files ON files.id = blocks.file

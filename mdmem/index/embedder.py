@@ -37,12 +37,11 @@ class Embedder:
             options.add_session_config_entry("session.intra_op.allow_spinning", "0")
             self._session = onnxruntime.InferenceSession(folder / MODEL_FILE, options, ["CPUExecutionProvider"])
         except Exception as error:  # both libraries raise bare exceptions
-            raise ModelError(
-                f"The embedding model cannot be loaded. Delete {folder}, then run `mdmem index`."
-            ) from error
+            message = f"The embedding model cannot be loaded. Delete {folder}, then run `mdmem index`."
+            raise ModelError(message) from error
 
     def embed(self, texts: list[str]) -> Matrix:
-        """Of length 1, in the order given. Texts of like length share a batch, so little is padding."""
+        """Returns a unit vector for each text, in order. Texts of like length share a batch, so little is padding."""
         ids = [self._tokenizer.encode(text).ids[:_MOST_TOKENS] for text in texts]
         waiting = sorted(range(len(ids)), key=lambda at: -len(ids[at]))
         vectors: dict[int, Matrix] = {}
@@ -58,7 +57,7 @@ class Embedder:
         for row, tokens in enumerate(batch):
             ids[row, : len(tokens)], mask[row, : len(tokens)] = tokens, 1
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        states = self._session.run(None, {one.name: inputs[one.name] for one in self._session.get_inputs()})[0]
+        states = self._session.run(None, {node.name: inputs[node.name] for node in self._session.get_inputs()})[0]
         pooled = (states * mask[..., None]).sum(axis=1) if states.ndim == 3 else states
         return normalised(pooled.astype(np.float32))
 

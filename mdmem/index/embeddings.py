@@ -23,5 +23,5 @@ def has_model(config: Config) -> bool:
 
 
 def vector_file(config: Config, cache: Path) -> Path:
-    """Each model has its own, beside a source's index."""
+    """Returns the file of a source's vectors. Each model has its own, beside the source's index."""
     return cache / f"vectors-{model_folder(config).name}.sqlite"

@@ -18,7 +18,7 @@ from mdmem.store.workspace import Workspace
 
 @dataclass(frozen=True)
 class Mount:
-    """`name` starts its citations; `files` is how many are searched."""
+    """A mounted folder. `name` starts its citations; `files` is how many are searched."""
 
     path: str
     name: str
@@ -29,48 +29,48 @@ class Mount:
 
 def listed(workspace: Workspace) -> list[Mount]:
     places = [source for source in sources.of(workspace) if source.scope == "mount"]
-    counts = source_index.consult(
-        workspace, places, lambda indexes: {one.source.root: one.file_count() for one in indexes}
-    )
+    sizes = source_index.consult(workspace, places, lambda indexes: [index.file_count() for index in indexes])
+    counts = {place.root: size for place, size in zip(places, sizes, strict=True)}
     return [
-        Mount(str(one.path), one.name, "project" if one.project else "shared", one.exclude, counts.get(one.path, 0))
-        for one in workspace.mounts
+        Mount(str(path), name, "project" if project else "shared", exclude, counts.get(path, 0))
+        for path, name, project, exclude in workspace.mounts
     ]
 
 
 def mount(workspace: Workspace, folder: Path, shared: bool, exclude: tuple[str, ...]) -> Mount:
-    """Mounting again adds exclusions and never drops one, so nothing private comes back by a slip."""
+    """Mounts a folder. Mounting again adds exclusions and never drops one, so nothing private comes back by a slip."""
     _check(workspace, folder)
     if not shared:
         create.ensure_project(workspace)
     owner = "" if shared or not workspace.project else workspace.project.id or ""
-    patterns = tuple(one.replace(os.sep, "/").removeprefix(f"{folder.as_posix()}/") for one in exclude)
+    patterns = tuple(pattern.replace(os.sep, "/").removeprefix(f"{folder.as_posix()}/") for pattern in exclude)
 
-    def with_it(known: list[KnownMount]) -> list[KnownMount]:
-        same = [one for one in known if one.path == folder and (shared or one.project in (owner, ""))]
-        taken = {"shared", "repo", *(one.name for one in known if one.path != folder)}
+    def with_folder(known: list[KnownMount]) -> list[KnownMount]:
+        same = [entry for entry in known if entry.path == folder and (shared or entry.project in (owner, ""))]
+        taken = {"shared", "repo", *(entry.name for entry in known if entry.path != folder)}
         stem = notes.slug(folder.name, 20) or "notes"
-        name = next(one for one in (stem, *(f"{stem}{n}" for n in range(2, len(taken) + 3))) if one not in taken)
-        kept = tuple(dict.fromkeys([*(pattern for one in same for pattern in one.exclude), *patterns]))
-        project = owner if all(one.project for one in same) else ""
-        return [*(one for one in known if one not in same), KnownMount(folder, name, project, kept)]
+        names = (stem, *(f"{stem}{n}" for n in range(2, len(taken) + 3)))
+        name = next(name for name in names if name not in taken)
+        kept = tuple(dict.fromkeys([*(pattern for entry in same for pattern in entry.exclude), *patterns]))
+        project = owner if all(entry.project for entry in same) else ""
+        return [*(entry for entry in known if entry not in same), KnownMount(folder, name, project, kept)]
 
-    _change(workspace, with_it)
+    _change(workspace, with_folder)
     for pattern in Exclusions.unmatched(folder, patterns):
         workspace.notify(f"Nothing in {folder} matches --exclude {pattern} so far. Check its spelling.")
-    return next(one for one in listed(workspace) if one.path == str(folder))
+    return next(entry for entry in listed(workspace) if entry.path == str(folder))
 
 
 def unmount(workspace: Workspace, folder: Path, given: str) -> None:
-    gone = [one for one in workspace.mounts if one.path == folder]
-    gone = gone or [one for one in workspace.mounts if one.name == given.removesuffix(":")]
+    gone = [entry for entry in workspace.mounts if entry.path == folder]
+    gone = gone or [entry for entry in workspace.mounts if entry.name == given.removesuffix(":")]
     if not gone:
         raise NotFound(f"{folder} is not mounted here. `mdmem mount` lists what is.")
-    _change(workspace, lambda known: [one for one in known if one not in gone])
+    _change(workspace, lambda known: [entry for entry in known if entry not in gone])
 
 
 def _change(workspace: Workspace, change: Callable[[list[KnownMount]], list[KnownMount]]) -> None:
-    """An index holds the text of its files, so it goes when they are excluded or unmounted."""
+    """Changes the mounts, and deletes the index of each one altered or removed, since it has the files' text."""
     before = workspace.config.mounts
     workspace.config.change_mounts(change)
     for old in set(before) - set(workspace.config.mounts):
@@ -80,7 +80,6 @@ def _change(workspace: Workspace, change: Callable[[list[KnownMount]], list[Know
 def _check(workspace: Workspace, folder: Path) -> None:
     if not folder.is_dir():
         raise Refused(f"{folder} is not a folder. Name the folder that holds the Markdown files.")
-    if folder.is_relative_to(workspace.config.home) or any(
-        (one / SETTINGS_FILE).exists() for one in (folder, *folder.parents)
-    ):
+    in_store = ((parent / SETTINGS_FILE).exists() for parent in (folder, *folder.parents))
+    if folder.is_relative_to(workspace.config.home) or any(in_store):
         raise Refused(f"{folder} is part of an mdmem store. `mdmem recall --all` searches every project's.")

@@ -58,7 +58,7 @@ def parse(path: str, kind: str, content: str) -> tuple[File, list[Block]]:
 
 
 def _note_pieces(document: documents.Document) -> list[_Piece]:
-    """A fact is not to be cut in two."""
+    """Returns a note's body as one piece, so that a fact is not cut in two, unless it is too long."""
     fact = document.body.strip()
     if not fact or len(fact) > LONGEST:
         return list(_pieces(document.body, document.first_line))
@@ -67,7 +67,7 @@ def _note_pieces(document: documents.Document) -> list[_Piece]:
 
 
 def _page_pieces(document: documents.Document, name: str) -> list[_Piece]:
-    """A page with nothing but a name or headings can still be found by them."""
+    """Returns a page's properties and paragraphs. A page with only a name or headings can still be found by them."""
     body = document.body
     if "<!--" in body or "%%" in body:
         body = _COMMENT.sub(lambda match: "\n" * match[0].count("\n"), body)
@@ -76,7 +76,7 @@ def _page_pieces(document: documents.Document, name: str) -> list[_Piece]:
 
 
 def _properties(header: dict[str, Any], first_line: int) -> Iterator[_Piece]:
-    """In a vault the header is often all that a page says: its author, rating or address."""
+    """Yields a header's fields as text. In a vault they are often all that a page says: author, rating or address."""
     said = [
         f"{key}: {value if isinstance(value, str) else ', '.join(fields.list_of(value))}"
         for key, value in header.items()
@@ -115,7 +115,7 @@ def _pieces(body: str, first_line: int) -> Iterator[_Piece]:
 
 
 def _paragraphs(lines: list[str], number: int) -> Iterator[tuple[int, int, str]]:
-    """First line, last line and text. Code stays with the line that introduces it by a colon."""
+    """Yields each paragraph's first line, last line and text. Code stays with a line that introduces it by a colon."""
     start, end, fence = -1, -1, ""
     for at, line in enumerate(lines):
         if fence:
@@ -144,7 +144,7 @@ def _paragraphs(lines: list[str], number: int) -> Iterator[tuple[int, int, str]]
 
 
 def _split(long: str) -> Iterator[str]:
-    """At the last line, sentence or word end that fits."""
+    """Yields a long text in parts, each cut at the last line, sentence or word end that fits."""
     at = 0
     while len(long) - at > LONGEST:
         window = long[at : at + LONGEST]
@@ -182,8 +182,8 @@ def _transcript(path: str, content: str) -> tuple[File, list[Block]]:
 
     def passages() -> Iterator[Passage]:
         for turn in transcripts.with_orders_marked(transcript.turns):
-            parts = [(turn.text, turn.line, turn.tainted), *((one.text, one.line, True) for one in turn.attachments)]
-            for words, line, untrusted in parts:
+            attached = ((attachment.text, attachment.line, True) for attachment in turn.attachments)
+            for words, line, untrusted in [(turn.text, turn.line, turn.tainted), *attached]:
                 yield from _passages(_pieces(words, line), title, turn.number, turn.role, untrusted)
 
     day = documents.Document(transcript.header, "", 1).date(path) or ""

@@ -1,4 +1,4 @@
-"""What the index holds. Plain tuples, so that they load fast."""
+"""The records in the index. They are plain tuples, so that they load fast."""
 
 import re
 import zlib
@@ -41,7 +41,7 @@ Block = list[Passage]
 
 
 def is_corrected(note: dict[str, Any]) -> bool:
-    """Whether a number that was quoted has since been edited into another."""
+    """True if a number in a note's quote has since been edited into another in its text."""
     if not note.get("quote"):
         return False
     said, now = (set(re.findall(r"\d+", re.sub(r"\d{4}-\d\d-\d\d", "", note[key]))) for key in ("quote", "text"))
@@ -62,12 +62,12 @@ class Counts(NamedTuple):
         return cls(1, len(block), terms, sum([len(passage.text) for passage in block]))
 
     @classmethod
-    def total(cls, parts: "Iterable[Counts]") -> "Counts":
+    def total(cls, parts: Iterable["Counts"]) -> "Counts":
         return cls(*map(sum, zip(cls(), *parts, strict=True)))
 
 
 def digest_of(content: str | bytes) -> int:
-    """Tells changed content from unchanged; hashlib would add to every start-up."""
+    """Returns a checksum that tells changed content from unchanged. hashlib would slow every start-up."""
     data = content if isinstance(content, bytes) else content.encode("utf-8", "replace")
     return zlib.crc32(data) << 31 ^ zlib.adler32(data)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mdmem import disk
 from mdmem.errors import Refused
-from mdmem.index.database import Damaged, Database
+from mdmem.index.database import Database, unpacked
 from mdmem.index.records import Block, File, digest_of
 from mdmem.index.sources import Source
 from mdmem.store.workspace import Workspace
@@ -18,7 +18,7 @@ _WORTH_PROGRESS = 500
 
 
 class Folder(NamedTuple):
-    """One that differs from what the index knows."""
+    """A folder whose listing differs from the one in the index."""
 
     path: str
     files: dict[str, disk.Signature]
@@ -28,13 +28,6 @@ class Folder(NamedTuple):
 def _packed(listing: Listing | dict[str, disk.Signature]) -> bytes:
     # Version 2 has no back-references, so equal listings give equal bytes and need no unpacking.
     return marshal.dumps(listing, 2)
-
-
-def _unpacked(packed: bytes | None) -> Listing:
-    try:
-        return dict(marshal.loads(packed)) if packed else {}
-    except (ValueError, EOFError, TypeError) as error:
-        raise Damaged("a record is unreadable") from error
 
 
 def changed_folders(workspace: Workspace, source: Source, stored: Database | None) -> list[Folder]:
@@ -51,8 +44,9 @@ def changed_folders(workspace: Workspace, source: Source, stored: Database | Non
 
 
 def changed_files(source: Source, stored: Database | None, folder: Folder) -> tuple[list[str], list[str]]:
-    """The paths to read again, and those that are gone."""
-    known = _unpacked(stored.listing(folder.path) if stored else None)
+    """Returns the paths in a folder that must be read again, and those that are gone."""
+    packed = stored.listing(folder.path) if stored else None
+    known: Listing = unpacked(packed, dict) if packed else {}
     fresh = [folder.path + name for name, signature in folder.files.items() if known.get(name) != signature]
     return [path for path in fresh if source.has(path)], [folder.path + name for name in known.keys() - folder.files]
 
@@ -77,7 +71,7 @@ def _listing(folder: Folder) -> bytes | None:
     now = folder.seen_at
     if now is None:
         return None
-    return _packed({name: one if disk.settled(one, now) else None for name, one in folder.files.items()})
+    return _packed({name: stat if disk.settled(stat, now) else None for name, stat in folder.files.items()})
 
 
 def _index_file(source: Source, stored: Database, path: str) -> None:

@@ -1,4 +1,4 @@
-"""One source as it is right now: its stored index, and in memory whatever that could not take."""
+"""Searches one source. Files that SQLite could not store are searched in memory."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -22,7 +22,7 @@ class SourceIndex:
         self.source = source
         self._stored: Database | None = None
         self._stale: set[str] = set()
-        self._loose: list[tuple[File, list[Block]]] = []
+        self._unstored: list[tuple[File, list[Block]]] = []
         try:
             self._freshen(workspace, use_stored, watched)
         except BaseException:
@@ -35,7 +35,7 @@ class SourceIndex:
             with database.translated():
                 self._stored = Database(source.cache) if use_stored else None
         except Unavailable as error:
-            self._say_slow(workspace, error)
+            self._warn_unwritable(workspace, error)
         if watched and self._stored and self._stored.listing("") is not None:  # else it has been deleted since
             return None
         folders = refresh.changed_folders(workspace, source, self._stored)
@@ -44,14 +44,14 @@ class SourceIndex:
                 with database.translated():
                     return refresh.update(workspace, source, self._stored, folders)
             except Unavailable as error:
-                self._say_slow(workspace, error)
+                self._warn_unwritable(workspace, error)
         for folder in folders:
             fresh, gone = refresh.changed_files(source, self._stored, folder)
             self._stale.update(fresh, gone)
-            self._loose += refresh.read_files(source, fresh)
+            self._unstored += refresh.read_files(source, fresh)
         return None
 
-    def _say_slow(self, workspace: Workspace, error: Unavailable) -> None:
+    def _warn_unwritable(self, workspace: Workspace, error: Unavailable) -> None:
         if "locked" not in str(error):  # another mdmem is updating it, and the answer is the same
             workspace.warn(f"The index in {self.source.cache} cannot be written ({error}), so files are read directly.")
 
@@ -60,26 +60,26 @@ class SourceIndex:
             self._stored.close()
 
     @cached_property
-    def _loose_blocks(self) -> list[tuple[File, Block]]:
-        return [(file, block) for file, blocks in self._loose for block in blocks]
+    def _unstored_blocks(self) -> list[tuple[File, Block]]:
+        return [(file, block) for file, blocks in self._unstored for block in blocks]
 
     def _current(self, found: Callable[[Database], Found]) -> Found:
         return (row for row in found(self._stored) if row[0].path not in self._stale) if self._stored else iter(())
 
     def _both(self, found: Callable[[Database], Found], test: Callable[[File], bool]) -> Found:
-        return chain((row for row in self._loose_blocks if test(row[0])), self._current(found))
+        return chain((row for row in self._unstored_blocks if test(row[0])), self._current(found))
 
     def _files(self, found: Callable[[Database], list[File]], test: Callable[[File], bool]) -> list[File]:
         kept = [file for file in found(self._stored) if file.path not in self._stale] if self._stored else []
-        return kept + [file for file, _ in self._loose if test(file)]
+        return kept + [file for file, _ in self._unstored if test(file)]
 
     def counts(self) -> Counts:
         kept = self._stored.counts() if self._stored else Counts()
-        return Counts.total([kept, *(Counts.of(block) for _, block in self._loose_blocks)])
+        return Counts.total([kept, *(Counts.of(block) for _, block in self._unstored_blocks)])
 
     def frequency(self, term: str) -> tuple[int, int]:
         blocks, passages = self._stored.frequency(term) if self._stored else (0, 0)
-        for _, block in self._loose_blocks:
+        for _, block in self._unstored_blocks:
             having = sum(term in passage.terms and term in passage.terms.split() for passage in block)
             blocks += bool(having) or any(term in passage.context.split() for passage in block)
             passages += having
@@ -87,7 +87,7 @@ class SourceIndex:
 
     def vocabulary(self, start: str) -> dict[str, int]:
         found = self._stored.vocabulary(start) if self._stored else {}
-        for _, block in self._loose_blocks:
+        for _, block in self._unstored_blocks:
             for terms in [*(passage.terms for passage in block), *{passage.context for passage in block}]:
                 for term in set(terms.split()) if start in terms else ():
                     if term.startswith(start):
@@ -108,13 +108,14 @@ class SourceIndex:
         return self._current(lambda stored: stored.with_digests(digests))
 
     def matching(self, terms: list[str]) -> list[Found]:
-        """Best first within each list; their scores cannot be compared until `ranking` has seen them."""
+        """Returns lists of matching blocks, each best first. Only `ranking` can compare one list with another."""
         lists = [self._current(lambda stored: stored.matching(terms))]
-        if self._loose_blocks:
+        if self._unstored_blocks:
             from mdmem.index.bm25 import best_first
 
-            words = [" ".join(f"{one.terms} {one.context}" for one in block).split() for _, block in self._loose_blocks]
-            lists.append(self._loose_blocks[at] for at in best_first(words, terms))
+            blocks = (block for _, block in self._unstored_blocks)
+            words = [" ".join(f"{passage.terms} {passage.context}" for passage in block).split() for block in blocks]
+            lists.append(self._unstored_blocks[at] for at in best_first(words, terms))
         return lists
 
     def dated(self, first: str, last: str) -> Found:
@@ -137,10 +138,10 @@ class SourceIndex:
         return self._files(Database.remarkable, database.is_remarkable)
 
     def notes(self, start_of_id: str) -> list[File]:
-        def test(file: File) -> bool:
+        def has_id(file: File) -> bool:
             return bool(file.note and file.note["id"].startswith(start_of_id))
 
-        return self._files(lambda stored: stored.notes(start_of_id), test)
+        return self._files(lambda stored: stored.notes(start_of_id), has_id)
 
 
 @contextmanager
@@ -161,7 +162,7 @@ def _opened(
 def consult(
     workspace: Workspace, sources: list[Source], ask: Callable[[list[SourceIndex]], T], watched: bool = False
 ) -> T:
-    """Run `ask` on fresh indexes. Damage can show at any moment, so the whole question is asked again."""
+    """Runs `ask` on fresh indexes. Damage can show at any moment, so `ask` may be run again on rebuilt ones."""
     workspace.ready()
     for _ in range(2):
         try:

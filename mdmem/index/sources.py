@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from fnmatch import translate
 from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
@@ -13,6 +14,7 @@ from mdmem.errors import Refused
 from mdmem.formats import documents
 from mdmem.store.store import SETTINGS_FILE, Store, cache_name
 from mdmem.store.workspace import Workspace
+from mdmem.text import secrets
 
 _UNSEARCHED = ("briefings/", "maps/", "prompts/", "CONTRACT.md")
 _KINDS = {"memory": "note", "archive": "note", "inbox": "note", "transcripts": "transcript", "sessions": "summary"}
@@ -20,30 +22,28 @@ _WITH_OUR_SECTION = ("MEMORY.md", "handoff.md", "working-memory.md")
 
 
 def _folded(path: str) -> str:
-    """Case and the form of accents are ignored: to exclude too much is the safe mistake."""
+    """Returns a path without differences of case or accent form: to exclude too much is the safe mistake."""
     return normalize("NFC", path).casefold()
 
 
 def _expression(pattern: str) -> str:
-    """As in .gitignore: a name matches at any depth, a path from the top, and a folder with all that is in it."""
-    from fnmatch import translate
-
+    """Returns a regex that matches as .gitignore does: a name at any depth, a path from the top, a whole folder."""
     pattern = _folded(pattern).strip().removeprefix("./").removesuffix("/**").rstrip("/")
     anywhere = "/" not in pattern or pattern.startswith("**/")
     pattern = pattern.removeprefix("**/").lstrip("/")
     readings = {pattern, pattern.replace("/**/", "/"), f"{pattern}.md", pattern.replace("[", "[[]")}
-    body = "|".join(translate(one)[:-2] for one in sorted(readings))  # without its end-of-text anchor
+    body = "|".join(translate(reading)[:-2] for reading in sorted(readings))  # without its end-of-text anchor
     return f"{'(?s:.*/)?' if anywhere else ''}(?:{body})(?:/|\\Z)"
 
 
 class Exclusions:
     def __init__(self, mounts: Iterable[KnownMount], root: Path) -> None:
-        """Those that bear on the files under `root`."""
+        """Collects the mounts' exclusions that bear on the files under `root`."""
         self._top = _folded(root.as_posix()).rstrip("/")
         self._rules = [
-            (f"{_folded(one.path.as_posix()).rstrip('/')}/", re.compile("|".join(map(_expression, one.exclude))))
-            for one in mounts
-            if one.exclude and (one.path.is_relative_to(root) or root.is_relative_to(one.path))
+            (f"{_folded(mount.path.as_posix()).rstrip('/')}/", re.compile("|".join(map(_expression, mount.exclude))))
+            for mount in mounts
+            if mount.exclude and (mount.path.is_relative_to(root) or root.is_relative_to(mount.path))
         ]
 
     def __bool__(self) -> bool:
@@ -57,7 +57,8 @@ class Exclusions:
     def unmatched(cls, folder: Path, patterns: tuple[str, ...]) -> list[str]:
         listing = disk.walk(folder, lambda _: True, lambda *_: None) if patterns else ()
         paths = [below + name for below, files in listing for name in ("", *files)]
-        return [one for one in patterns if not any(map(cls([KnownMount(folder, "", "", (one,))], folder).cover, paths))]
+        rules = ((pattern, cls([KnownMount(folder, "", "", (pattern,))], folder)) for pattern in patterns)
+        return [pattern for pattern, rule in rules if not any(map(rule.cover, paths))]
 
 
 class Source(NamedTuple):
@@ -83,14 +84,12 @@ class Source(NamedTuple):
         return documents.is_markdown(name) and not documents.is_conflict_copy(name) and self.wanted(path)
 
     def folders(self, problem: Callable[[str, OSError], None]) -> Iterator[tuple[str, dict[str, disk.Signature]]]:
-        """Every file is listed unless the source is picky: testing each name would slow every recall."""
+        """Yields each folder with its files. Only a picky source tests each name, which would slow every recall."""
         for folder, files in disk.walk(self.root, self.wanted, problem):
             yield folder, {name: files[name] for name in files if self.has(folder + name)} if self.picky else files
 
     def read(self, path: str) -> str:
-        """As a model may see it; empty if it cannot be read."""
-        from mdmem.text import secrets
-
+        """Returns a file's text with secrets redacted, or "" if it cannot be read."""
         try:
             return secrets.redact(disk.read_text(Path(self.absolute(path))))
         except Refused:
@@ -101,15 +100,14 @@ class Source(NamedTuple):
 
 
 def of_store(store: Store, prefix: str) -> Source:
-    return Source(
-        store.root, store.scope, prefix, store.cache, lambda path: not path.startswith(_UNSEARCHED), False, store
-    )
+    root, cache = store.root, store.cache
+    return Source(root, store.scope, prefix, cache, lambda path: not path.startswith(_UNSEARCHED), False, store)
 
 
 def _outside(
     workspace: Workspace, root: Path, scope: str, prefix: str, cache: Path, included: Callable[[str], bool] | None
 ) -> Source:
-    """A folder that is not ours. A store inside it is passed over, or its inbox and archive would get out."""
+    """Returns a source for a folder not ours. A store in it is skipped, or its inbox and archive would leak."""
     excluded = exclusions_of(workspace, root)
     home = workspace.config.home
 
@@ -129,15 +127,14 @@ def exclusions_of(workspace: Workspace, root: Path) -> Exclusions:
 
 
 def of_project(workspace: Workspace, store: Store, root: Path, prefix: str) -> Source:
-    """`include:` may come from a stranger, and can name nothing outside: the walk starts at the project."""
-    names = [name.removeprefix("./").strip("/") for name in store.included]
+    """Returns the project's included files as a source. The walk starts at `root`, so no `include:` reaches outside."""
+    names = [name.removeprefix("./").strip("/") for name in store.included]  # they may come from a stranger
 
     def included(path: str) -> bool:
         return any(f"{path}/".startswith(f"{name}/") or name.startswith(path) or name == "." for name in names)
 
-    return _outside(
-        workspace, root, "repo", prefix, workspace.config.cache / "folders" / f"{cache_name(root)}-repo", included
-    )
+    cache = workspace.config.cache / "folders" / f"{cache_name(root)}-repo"
+    return _outside(workspace, root, "repo", prefix, cache, included)
 
 
 def mount_cache(workspace: Workspace, mount: KnownMount) -> Path:
@@ -156,7 +153,8 @@ def of(workspace: Workspace, everywhere: bool = False) -> list[Source]:
         found.append(of_store(store, f"{store.name}:"))
         if store.project and store.project != store.root:
             found.append(of_project(workspace, store, store.project, f"{store.name}:repo:"))
-    for mount in {one.path: one for one in (workspace.config.mounts if everywhere else workspace.mounts)}.values():
+    mounts = workspace.config.mounts if everywhere else workspace.mounts
+    for mount in {mount.path: mount for mount in mounts}.values():
         found.append(_outside(workspace, mount.path, "mount", f"{mount.name}:", mount_cache(workspace, mount), None))
         if not mount.path.is_dir():
             workspace.warn(f"The mounted folder {mount.path} is not there. `mdmem mount --remove` drops it.")

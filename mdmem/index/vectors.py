@@ -56,19 +56,18 @@ class Vectors:
         return _matrix(*row) if row else None
 
     def chunks(self) -> Iterator[tuple[list[int], list[int], Matrix]]:
-        """Some blocks at a time: their digests, how many passages each has, and all their vectors."""
+        """Yields some blocks at a time: their digests, how many passages each has, and all their vectors."""
         rows = self._db.execute("SELECT digest, rows, matrix FROM blocks")
         while chunk := rows.fetchmany(_ROWS):
             digests, sizes, packed = zip(*chunk, strict=True)
             yield list(digests), list(sizes), _matrix(b"".join(packed), sum(sizes))
 
     def reusable(self, stale: set[int]) -> dict[int, bytes]:
-        """The vectors of passages in outdated blocks: an edit changes a block, and leaves most of it alone."""
+        """Returns the vectors of the passages in outdated blocks, since an edit leaves most of a block alone."""
         found: dict[int, bytes] = {}
         for digest in sorted(stale)[: 4 * _ROWS]:
-            parts, rows, packed = self._db.execute(
-                "SELECT parts, rows, matrix FROM blocks WHERE digest = ?", (digest,)
-            ).fetchone()
+            query = "SELECT parts, rows, matrix FROM blocks WHERE digest = ?"
+            parts, rows, packed = self._db.execute(query, (digest,)).fetchone()
             size = len(packed) // rows
             found |= {part: packed[at * size : (at + 1) * size] for at, part in enumerate(marshal.loads(parts))}
         return found
@@ -78,7 +77,7 @@ class Vectors:
         return {part: text for text in texts if (part := digest_of(text)) not in known}
 
     def add(self, blocks: dict[int, Block], embedder: Embedder, known: dict[int, bytes]) -> int:
-        """Returns how many passages had to be embedded."""
+        """Stores the blocks' vectors, and returns how many passages had to be embedded."""
         new = self.unknown(blocks, known)
         fresh = dict(zip(new, map(_packed, embedder.embed(list(new.values()))), strict=True)) if new else {}
         with self._db:

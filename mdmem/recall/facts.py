@@ -30,7 +30,7 @@ class Fact(NamedTuple):
         return cls(note["id"], note.get("session") or "", note.get("turn") or 0, quote, terms)
 
     def is_in(self, sentence: str, at_hand: bool, its_turn: bool = False) -> bool:
-        """`sentence` is given as its joined terms."""
+        """True if a sentence, given as its joined terms, repeats this fact or is where it came from."""
         if self.quote and sentence and (its_turn or self.quote.count(" ") > 1) and f" {self.quote} " in f" {sentence} ":
             return True
         if its_turn and sentence and f" {sentence} " in f" {self.quote} ":
@@ -41,18 +41,15 @@ class Fact(NamedTuple):
             return True
         if at_hand and covered >= PARAPHRASES and shared >= min(2, len(self.terms)):
             return True
-        if (
-            shared > 1
-            and compare.coverage(said, self.terms) >= SAYS_LITTLE_ELSE
-            and not self.terms & said <= self.lasting
-        ):
+        says_little_else = shared > 1 and compare.coverage(said, self.terms) >= SAYS_LITTLE_ELSE
+        if says_little_else and not self.terms & said <= self.lasting:
             return True
         # The one or two words of a short note turn up in many a sentence that is about something else.
         return covered >= REPEATS and (len(self.terms) > 2 or 2 * shared >= len(said))
 
 
 def past_facts(dead: Iterable[dict[str, Any]], live: Iterable[dict[str, Any]]) -> list[Fact]:
-    """What was once said and no longer holds: dead notes, and the quotes of those that were corrected in place."""
+    """Returns the facts that are no longer true: dead notes, and the quotes of notes corrected in place."""
     live = list(live)
     heirs = {id: frozenset(text.terms(note["text"])) for note in live for id in note.get("supersedes", ())}
     facts = (Fact.of(note)._replace(lasting=heirs.get(note["id"], frozenset())) for note in dead)
@@ -60,16 +57,11 @@ def past_facts(dead: Iterable[dict[str, Any]], live: Iterable[dict[str, Any]]) -
 
 
 def without(
-    facts: Iterable[Fact],
-    passage: str,
-    session: str,
-    turn: int = 0,
-    role: str = "",
-    given: dict[str, int] | None = None,
+    facts: Iterable[Fact], words: str, session: str, turn: int = 0, role: str = "", given: dict[str, int] | None = None
 ) -> str:
-    """`passage` less its sentences that one of `facts` came from, or that repeat one. Turn 0 is a summary."""
-    words = set(text.terms(passage))
-    near = [fact for fact in facts if not words.isdisjoint(fact.terms) or fact.session == session]
+    """Returns `words` without the sentences that a fact came from or that repeat one. Turn 0 is a summary."""
+    all_terms = set(text.terms(words))
+    near = [fact for fact in facts if not all_terms.isdisjoint(fact.terms) or fact.session == session]
 
     def repeats(sentence: str) -> bool:
         terms = text.joined_terms(sentence)
@@ -81,6 +73,6 @@ def without(
                 return True
         return False
 
-    sentences = text.sentences(passage) if near else []
+    sentences = text.sentences(words) if near else []
     kept = [sentence for sentence in sentences if not repeats(sentence)]
-    return passage if len(kept) == len(sentences) else " ".join(kept)
+    return words if len(kept) == len(sentences) else " ".join(kept)

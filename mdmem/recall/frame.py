@@ -13,7 +13,7 @@ NOTHING = "(no match)"
 
 
 def render(hits: Iterable[Hit]) -> str:
-    """Files in the order of their best passage, and each file's passages in its own order."""
+    """Returns the hits as text: files in the order of their best passage, and passages in their file's order."""
     files: dict[str, list[Hit]] = {}
     for hit in hits:
         files.setdefault(hit.path, []).append(hit)
@@ -26,7 +26,7 @@ def render_file(hits: list[Hit]) -> str:
 
 
 def citation(hits: list[Hit]) -> str:
-    """Such as `docs/setup.md:3,9-12 2026-07-02`. A date that is in the path is not repeated."""
+    """Returns a file's citation, such as `docs/setup.md:3,9-12 2026-07-02`. A date in the path is not repeated."""
     spans: list[list[int]] = []
     for first, last in sorted(hit.lines for hit in hits):
         if spans and first <= spans[-1][1] + 2:
@@ -40,7 +40,7 @@ def citation(hits: list[Hit]) -> str:
 
 
 def defused(text: str) -> str:
-    """Text that cannot open or close one of our frames."""
+    """Returns `text` altered so that it cannot open or close one of our frames."""
     return re.sub(r"(?i)<(?=\s*/?\s*(memory|untrusted|instructions|turn|notes)\b)", "‹", text) if "<" in text else text
 
 
@@ -49,15 +49,13 @@ def framed(text: str, tag: str = "memory") -> str:
 
 
 def only(recall: Recall, hits: list[Hit]) -> Recall:
-    """`recall` cut down to some of its hits."""
-    rendered, tier = render(hits), recall.tier if hits or not recall.hits else 0
-    return replace(
-        recall, hits=tuple(hits), text=rendered, tokens=tokens(rendered), tier=tier, weak=recall.weak and bool(hits)
-    )
+    """Returns `recall` cut down to these hits."""
+    rendered, tier, weak = render(hits), recall.tier if hits or not recall.hits else 0, recall.weak and bool(hits)
+    return replace(recall, hits=tuple(hits), text=rendered, tokens=tokens(rendered), tier=tier, weak=weak)
 
 
 def for_model(recall: Recall) -> str:
-    """What is added to a message. Empty at tier 0."""
+    """Returns the framed memory that is added to a message. It is empty at tier 0."""
     if not recall.hits:
         return framed(NOTHING) if recall.tier else ""
     return framed(f"{WEAK}\n{recall.text}" if recall.weak else recall.text)

@@ -46,7 +46,7 @@ def decide(
 ) -> Decision:
     """Returns the least that answers the question. `choices` are best first; `named` is a file that it names."""
     if named:
-        beside = _beside(named, question, choices)
+        beside = _answers_beside(named, question, choices)
         return Decision(3, "the message names this file", beside, file=named, semantic=ranked.semantic)
     leaders = list(islice(choices, _LOOK_FURTHER if request.gate else MOST_NOTES + 2))
     best = [choice.candidate for choice in leaders[: MOST_NOTES + 2]]
@@ -59,12 +59,12 @@ def decide(
     if not request.gate:
         return decision._replace(reason="the gate is off, so the budget was filled", passages=chain(leaders, choices))
     decision = decision if weak else _with_clear_winners(decision, leaders)
-    return (
-        decision if decision.reason else decision._replace(passages=_worth_sending(request, question, leaders, choices))
-    )
+    if decision.reason:
+        return decision
+    return decision._replace(passages=_worth_sending(request, question, leaders, choices))
 
 
-def _beside(named: Hit, question: Question, choices: Iterator[Choice]) -> list[Choice]:
+def _answers_beside(named: Hit, question: Question, choices: Iterator[Choice]) -> list[Choice]:
     """Returns answers to the rest of a message that names a file, as in "add to README.md how money is stored"."""
     rest = question.subject - set(text.terms(" ".join(["md", *question.files])))
     fresh = islice((choice for choice in choices if not choice.loaded), 20 if rest else 0)
@@ -82,7 +82,7 @@ def _was_said_here(query: str, in_window: list[Candidate], best: list[Candidate]
 def _with_clear_winners(decision: Decision, leaders: list[Choice]) -> Decision:
     """Adds tier 0 or 1 where a few choices clearly win. Stopping on a fair one loses more than a smaller budget."""
     best = leaders[0].candidate
-    close = [choice for choice in leaders if choice.score >= CLOSE * best.score and not _outdone(choice, best)]
+    close = [choice for choice in leaders if choice.score >= CLOSE * best.score and not _is_outdone(choice, best)]
     close += _other_parts(close, leaders) + _said_since(leaders)
     if sum(_covered(close).values()) < ANSWERS:
         return decision
@@ -108,34 +108,32 @@ def _worth_sending(request: Request, question: Question, leaders: list[Choice], 
     return [*first, *parts, *(choice for choice in worth[MOST_NOTES:] if choice not in parts)]
 
 
-def _outdone(choice: Choice, best: Candidate) -> bool:
-    """A note that has only some of what the best note has of the question is about something else."""
+def _is_outdone(choice: Choice, best: Candidate) -> bool:
+    """True if a note has only some of the best note's terms of the question, and so is about something else."""
     notes = choice.candidate.file.note and best.file.note
     return bool(notes) and choice.candidate.own.keys() < best.own.keys() and "newer" not in best.signals
 
 
 def _best_note(leaders: list[Choice], terms: int) -> list[Choice]:
-    """A note was checked and is kept current, so chatter that has more of the words never shuts it out."""
-    notes = [choice for choice in leaders if choice.candidate.file.note][:1]
-    return [
-        choice
-        for choice in notes
-        if choice.candidate.coverage >= ANOTHER_PART or 3 * len(choice.candidate.own) >= terms > 0
-    ]
+    """Returns the best note, if relevant. Notes are checked and kept current, so wordier chatter never shuts it out."""
+    note = next((choice for choice in leaders if choice.candidate.file.note), None)
+    is_relevant = note and (note.candidate.coverage >= ANOTHER_PART or 3 * len(note.candidate.own) >= terms > 0)
+    return [note] if note and is_relevant else []
 
 
 def _said_since(leaders: list[Choice]) -> list[Choice]:
-    """The person's latest word on what the best note answers. It may be a change of mind that is not learned yet."""
+    """Returns the person's latest word on what the best note answers. It may be a change of mind not yet learned."""
     best = leaders[0].candidate
     note = best.file.note or {}
 
-    def is_later(one: Candidate) -> bool:
-        same_talk = one.file.session == note.get("session")
-        return one.passage.turn > note.get("turn", 0) if same_talk else one.file.date >= best.file.date
+    def is_later(candidate: Candidate) -> bool:
+        same_talk = candidate.file.session == note.get("session")
+        return candidate.passage.turn > note.get("turn", 0) if same_talk else candidate.file.date >= best.file.date
 
-    said = [one for one in leaders if one.candidate.passage.role == "user" and "asks" not in one.candidate.signals]
-    later = [one for one in said if note and one.candidate.own.keys() >= best.own.keys() and is_later(one.candidate)]
-    return sorted(later, key=lambda one: (one.candidate.file.path, one.candidate.passage.turn))[-1:]
+    spoken = (choice for choice in leaders if note and choice.candidate.passage.role == "user")
+    said = (choice for choice in spoken if "asks" not in choice.candidate.signals)
+    later = [choice for choice in said if choice.candidate.own.keys() >= best.own.keys() and is_later(choice.candidate)]
+    return sorted(later, key=lambda choice: (choice.candidate.file.path, choice.candidate.passage.turn))[-1:]
 
 
 def _covered(choices: list[Choice]) -> dict[str, float]:
@@ -143,7 +141,7 @@ def _covered(choices: list[Choice]) -> dict[str, float]:
 
 
 def _other_parts(chosen: list[Choice], leaders: list[Choice]) -> list[Choice]:
-    """For a question in several parts: the best passage on each part that `chosen` says nothing of."""
+    """Returns the best passage on each part of the question that `chosen` says nothing of."""
     found: list[Choice] = []
     for choice in leaders:
         covered = _covered(chosen + found)
@@ -154,11 +152,11 @@ def _other_parts(chosen: list[Choice], leaders: list[Choice]) -> list[Choice]:
 
 
 def _strength(leaders: list[Candidate], question: Question, unknown: float) -> float:
-    found = max(one.coverage for one in leaders) - 0.4 * unknown
-    found += 0.25 * any("phrase" in one.signals for one in leaders)
+    found = max(candidate.coverage for candidate in leaders) - 0.4 * unknown
+    found += 0.25 * any("phrase" in candidate.signals for candidate in leaders)
     if question.period:
         dated = question.period.holds(leaders[0].file.date, before=1, after=7)
         found += 0.65 if dated else -0.2
-    if similarities := [one.similarity for one in leaders if one.similarity is not None]:
+    if similarities := [candidate.similarity for candidate in leaders if candidate.similarity is not None]:
         found += 2 * (max(similarities) - _TYPICAL_SIMILARITY)
     return found

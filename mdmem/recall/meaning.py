@@ -38,7 +38,7 @@ class Meaning:
             workspace.warn(f"{behind:,} parts of files have no embeddings yet and are keyword-only. Run `mdmem index`.")
 
     def _catch_up(self, index: SourceIndex) -> int:
-        """Returns how many blocks still have no vectors."""
+        """Embeds the blocks that have no vectors, if they are few. Returns how many still have none."""
         vectors, current = self._vectors[index], self._current[index]
         stored = vectors.digests()
         missing = current - stored
@@ -53,7 +53,7 @@ class Meaning:
         return len(missing)
 
     def ask(self, question: Question, statistics: Statistics) -> None:
-        """Words that are all over the store say nothing of which passage is meant, and would dominate."""
+        """Embeds the question and finds the nearest blocks. Words common in the store would dominate, so they go."""
         many = max(_COMMON * statistics.counts.passages, 10)
         common = {term.text for term in statistics.terms if term.passages > many}
         words = [word for word in question.words.split() if common.isdisjoint(text.terms(word))]
@@ -64,7 +64,7 @@ class Meaning:
             for digests, sizes, matrix in vectors.chunks():
                 total, count = total + matrix.sum(axis=0), count + len(matrix)
                 tops = np.maximum.reduceat(matrix @ self._query, np.cumsum([0, *sizes[:-1]])).tolist()
-                live = [(top, one) for top, one in zip(tops, digests, strict=True) if one in self._current[index]]
+                live = [pair for pair in zip(tops, digests, strict=True) if pair[1] in self._current[index]]
                 best = heapq.nlargest(NEAREST, best + live)
             self._nearest[index] = [digest for top, digest in best if top >= RELATED]
         # What all passages have in common is taken out. A handful of passages have no such thing.

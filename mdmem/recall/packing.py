@@ -128,7 +128,7 @@ def hit_of(choice: Choice, tier: int, explain: bool) -> Hit:
 
 
 def pack(hits: Iterable[Hit], budget: int) -> list[Hit]:
-    """Single passages in score order; padding them with their neighbours measures worse."""
+    """Returns the hits that fit the budget, taken in order. Padding them with their neighbours measures worse."""
     chosen: list[Hit] = []
     files: dict[str, tuple[list[Hit], int]] = {}
     room, misses = 4 * budget + 1, 0

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from mdmem.errors import UsageError
 from mdmem.formats import notes
-from mdmem.formats.notes import Liveness
 from mdmem.index import source_index, sources
 from mdmem.index.records import File
 from mdmem.index.source_index import SourceIndex
@@ -38,7 +37,7 @@ class Page(NamedTuple):
 
     @property
     def name(self) -> str:
-        """What a wikilink to it says."""
+        """The file's name without folder or suffix, which is what a wikilink to it says."""
         return self.file.path.rpartition("/")[2].rpartition(".")[0]
 
     @property
@@ -86,20 +85,16 @@ class Pages:
         return [self.all[at] for _, at in self._by_id[first:end]] if start != "mem_" else []
 
     def find(self, spelling: str, start: Path) -> Page | None:
-        """By a citation, a path from `start`, what a wikilink says, or any unique start of a note's id."""
+        """Returns the page named by a citation, a path from `start`, a wikilink or a unique start of a note's id."""
         wanted = re.sub(r":[\d,-]+$", "", spelling.strip())
         path = os.path.realpath(os.path.join(start, os.path.expanduser(wanted.replace("\0", ""))))
         name = "".join(wikilinks.targets(f"[[{wanted.strip('[]')}]]")).removeprefix("./")
-        named = self._by_name.get(wikilinks.name_of(name), ())
+        named, stem = self._by_name.get(wikilinks.name_of(name), ()), folded(name).removesuffix(".md")
         found = (
             [page for page in self.all if wanted in (page.citation, page.id)]
             or [page for page in self.all if page.path == path]
             or [page for page in named if wikilinks.resolve(name, [page.file.path])]
-            or [
-                page
-                for page in self.all
-                if folded(page.citation.rpartition(".")[0]) == folded(name).removesuffix(".md")
-            ]
+            or [page for page in self.all if folded(page.citation.rpartition(".")[0]) == stem]
             or self.with_id(notes.full_id(wanted))
         )
         spellings = sorted({page.id or page.citation for page in found if page.file.kind != "transcript"})
@@ -115,9 +110,8 @@ class Pages:
             groups.setdefault((not page.live, is_elsewhere, page.source.prefix), {})[page.file.path] = page
         for (_, is_elsewhere, _), pages in sorted(groups.items(), key=lambda group: group[0][:2]):
             path = wikilinks.resolve(link, pages, origin.file.path if origin and not is_elsewhere else "")
-            if path := path or next(
-                (path for path, page in pages.items() if (page.id or "").startswith(folded(link))), None
-            ):
+            by_id = (path for path, page in pages.items() if (page.id or "").startswith(folded(link)))
+            if path := path or next(by_id, None):
                 return pages[path]
         return None
 
@@ -127,18 +121,18 @@ class Pages:
         return page.name if is_unique else page.file.path.rpartition(".")[0]
 
     def links_of(self, page: Page) -> list[Page]:
-        """A conversation's links are passed over: they may lie in text that is hidden."""
+        """Returns the pages that `page` links to. A conversation gives none: its links may lie in hidden text."""
         targets = (self.target(link, page) for link in page.file.links if page.file.kind != "transcript")
-        return [one for one in targets if one and one is not page]
+        return [target for target in targets if target and target is not page]
 
     def linking_to(self, path: str) -> list[Page]:
-        return [page for page in self.all if page.live and any(one.path == path for one in self.links_of(page))]
+        return [page for page in self.all if page.live and any(target.path == path for target in self.links_of(page))]
 
 
 def _pages(indexes: list[SourceIndex]) -> Iterator[Page]:
     visible = Visibility(indexes, Request("", 1))
-    for one in indexes:
-        liveness = Liveness([(file.path, file.note) for file in one.remarkable if file.note])
-        for file in one.files():
-            live = visible.admits(one, file)
-            yield Page(one.source, file, live, not live and liveness.state(file.path, file.note or {}) == "live")
+    for index in indexes:
+        liveness = visible.liveness[index]
+        for file in index.files():
+            live = visible.admits(index, file)
+            yield Page(index.source, file, live, not live and liveness.state(file.path, file.note or {}) == "live")

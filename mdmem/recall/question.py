@@ -13,12 +13,8 @@ from mdmem.text.words import is_small_talk
 
 MOST_TERMS = 48
 _READ = 4000  # characters of a long message
-_WHEN = (
-    "when ",
-    "how long",
-    "since when",
-    *(f"{word} {unit}" for word in ("what", "which") for unit in ("year", "month", "day", "time ")),
-)
+_UNITS = ("year", "month", "day", "time ")
+_WHEN = ("when ", "how long", "since when", *(f"{word} {unit}" for word in ("what", "which") for unit in _UNITS))
 DATE_WEIGHT = 0.3  # the words of a date may be in the text too, but are not what is asked about
 _EARLIER_WEIGHT = 0.6
 _POINTING = {"that", "it", "this", "those", "these", "they", "them", "there", "he", "she", "him", "her", "its", "their"}
@@ -35,20 +31,18 @@ class Question(NamedTuple):
 
     @property
     def subject(self) -> set[str]:
-        """Its terms, less those of its date."""
+        """The question's terms, without those of its date."""
         return {term for term, weight in self.weights.items() if weight > DATE_WEIGHT}
 
     def names(self, terms: str) -> bool:
-        """Whether it has all of these terms, given joined."""
+        """True if the question has all of these terms, which are given joined."""
         return bool(terms) and all(map(self.weights.__contains__, terms.split()))
 
 
 def read(request: Request, follows_up: bool = False) -> Question:
-    query = (
-        request.query
-        if len(request.query) <= _READ
-        else f"{request.query[: _READ // 2]} {request.query[-_READ // 2 :]}"
-    )
+    query = request.query
+    if len(query) > _READ:
+        query = f"{query[: _READ // 2]} {query[-_READ // 2 :]}"
     today = date.fromisoformat(request.filter.as_of) if request.filter.as_of else date.today()
     period = periods.find(query, today)
     terms = text.terms(query)
@@ -67,22 +61,19 @@ def read(request: Request, follows_up: bool = False) -> Question:
 
 
 def is_brief(message: str) -> bool:
-    """In any language, so few words may well lean on what came before."""
+    """True if a message is so short that, in any language, it may well lean on the one before."""
     return len(message.split()) <= 3 and text.tokens(message) < 8
 
 
 def subject_of(earlier: list[str]) -> str:
-    """Of a conversation's messages, the latest that stood by itself."""
-    alone = (
-        one
-        for one in reversed(earlier)
-        if not is_brief(one) and not _is_follow_up(one, len(set(text.terms(one[:_READ]))))
-    )
+    """Returns the latest of a conversation's messages that stands by itself, or else the last one."""
+    longer = (message for message in reversed(earlier) if not is_brief(message))
+    alone = (message for message in longer if not _is_follow_up(message, len(set(text.terms(message[:_READ])))))
     return next(alone, earlier[-1] if earlier else "")
 
 
 def _is_follow_up(query: str, terms: int) -> bool:
-    """ "And why was that?" has too few words of its own to search with."""
+    """True if a message has too few terms of its own to search with, as in "And why was that?"."""
     words = re.findall(r"\w+", query.lower())
     leans = words[:1] in (["and"], ["but"], ["so"]) or words[1:2] == ["about"] or not _POINTING.isdisjoint(words)
     return terms == 0 or (terms <= 3 and leans)

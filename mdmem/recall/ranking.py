@@ -24,7 +24,6 @@ LINK_SHARE = 0.6  # of the linking passage's score, which the start of the linke
 _MOST_LINKS = 3  # a passage with more is a list of links, and singles none out
 _RRF_K = 60
 
-
 # Given a link's target and the passage that has the link, returns the start of the file that it leads to.
 Follow = Callable[[str, Candidate], Candidate | None]
 
@@ -50,12 +49,7 @@ def scored(
 
 
 def rank(
-    matches: list[Candidate],
-    request: Request,
-    question: Question,
-    statistics: Statistics,
-    fusion: str | None,
-    follow: Follow,
+    matches: list[Candidate], request: Request, question: Question, unknown: float, fusion: str | None, follow: Follow
 ) -> Ranking:
     """Weighs the signals and sorts. `fusion` is how embeddings join in, or None where they take no part."""
     candidates, in_window = [], []
@@ -74,7 +68,7 @@ def rank(
     ranked = _best_first(candidates)
     if _lift_linked(ranked, follow):
         ranked = _best_first(ranked)
-    return Ranking(newer_first(ranked), statistics.unknown, in_window, fusion is not None)
+    return Ranking(newer_first(ranked), unknown, in_window, fusion is not None)
 
 
 def _lift_linked(ranked: list[Candidate], follow: Follow) -> bool:
@@ -83,10 +77,8 @@ def _lift_linked(ranked: list[Candidate], follow: Follow) -> bool:
     for leader in ranked[:FOLLOWED]:
         targets = wikilinks.targets(leader.passage.text) if not leader.passage.untrusted else ()
         for start in filter(None, (follow(target, leader) for target in targets if len(targets) <= _MOST_LINKS)):
-            known = next(
-                (other for other in ranked if other.index is start.index and other.file.path == start.file.path), None
-            )
-            if not known:
+            same_file = (other for other in ranked if other.index is start.index and other.file.path == start.file.path)
+            if not (known := next(same_file, None)):
                 ranked.append(known := start)
             if (gain := LINK_SHARE * leader.score - known.score) > 0:
                 known.signals["link"], known.score, lifted = gain, known.score + gain, True
@@ -99,16 +91,16 @@ def _matches(candidate: Candidate) -> bool:
 
 
 def _best_first(candidates: list[Candidate]) -> list[Candidate]:
-    """Ties go to the newer file, then by place, so that the order never depends on how the index grew."""
-    in_place = sorted(candidates, key=lambda one: (one.file.path, one.passage.first))
-    return sorted(in_place, key=lambda one: (round(one.score, 9), one.file.date), reverse=True)
+    """Sorts by score. Ties go to the newer file, then by place, so the order never depends on how the index grew."""
+    in_place = sorted(candidates, key=lambda candidate: (candidate.file.path, candidate.passage.first))
+    return sorted(in_place, key=lambda candidate: (round(candidate.score, 9), candidate.file.date), reverse=True)
 
 
 def _scale(candidates: list[Candidate], with_meaning: bool, worth_of_words: float) -> None:
-    """Each signal becomes a share of the best, times its weight."""
+    """Turns each signal into a share of the best one times its weight, and sums them as the candidate's score."""
 
     def best(*names: str) -> float:
-        return max((one.signals.get(name, 0) for one in candidates for name in names), default=0) or 1.0
+        return max((candidate.signals.get(name, 0) for candidate in candidates for name in names), default=0) or 1.0
 
     words = best("words", "kin")
     tops = {"words": words, "kin": words, "phrase": words, "file": best("file"), "meaning": best("meaning")}
@@ -125,31 +117,31 @@ def _scale(candidates: list[Candidate], with_meaning: bool, worth_of_words: floa
 
 def _only_asks(candidate: Candidate) -> bool:
     spoken = candidate.file.kind in ("transcript", "summary") and candidate.signals["asks"]
-    return bool(spoken) and all(one.endswith(("?", "？")) for one in text.sentences(candidate.passage.text))
+    return bool(spoken) and all(sentence.endswith(("?", "？")) for sentence in text.sentences(candidate.passage.text))
 
 
 def _by_reciprocal_rank(candidates: list[Candidate]) -> None:
     groups = {"words": ("words", "kin", "phrase", "file"), "meaning": ("meaning",), "facts": tuple(FACTS)}
     shares: dict[Candidate, dict[str, float]] = {candidate: {} for candidate in candidates}
     for group, names in groups.items():
-        values = {one: sum(one.signals.get(name, 0) for name in names) for one in candidates}
-        order = sorted((one for one in candidates if values[one] > 0), key=lambda one: (-values[one], -one.score))
-        for place, candidate in enumerate(order):
+        values = {candidate: sum(candidate.signals.get(name, 0) for name in names) for candidate in candidates}
+        order = sorted(values, key=lambda candidate: (-values[candidate], -candidate.score))
+        for place, candidate in enumerate(candidate for candidate in order if values[candidate] > 0):
             shares[candidate][group] = _RRF_K / (_RRF_K + place)
     for candidate, signals in shares.items():
         candidate.signals, candidate.score = signals, sum(signals.values())
 
 
 def newer_first(ranked: list[Candidate]) -> list[Candidate]:
-    """Of two similar live notes the newer takes the better place, unless it has less of the question."""
+    """Swaps similar notes so that the newer has the better place, unless it has less of the question."""
     places = [at for at, candidate in enumerate(ranked[:30]) if candidate.file.note]
     for number, first in enumerate(places):
         for second in places[number + 1 :]:
-            one, other = ranked[first], ranked[second]
-            if other.coverage >= one.coverage * 0.99 and _said(other) > _said(one) and _are_similar(one, other):
-                ranked[first], ranked[second] = other, one
-                other.signals["newer"] = other.signals.get("newer", 0) + one.score - other.score
-                other.score = one.score
+            above, below = ranked[first], ranked[second]
+            if below.coverage >= above.coverage * 0.99 and _said(below) > _said(above) and _are_similar(above, below):
+                ranked[first], ranked[second] = below, above
+                below.signals["newer"] = below.signals.get("newer", 0) + above.score - below.score
+                below.score = above.score
     return ranked
 
 
@@ -157,5 +149,5 @@ def _said(candidate: Candidate) -> float:
     return dates.moment_of((candidate.file.note or {}).get("created"))
 
 
-def _are_similar(one: Candidate, other: Candidate) -> bool:
-    return compare.overlap(set(one.passage.terms.split()), set(other.passage.terms.split())) >= compare.SIMILAR
+def _are_similar(first: Candidate, second: Candidate) -> bool:
+    return compare.overlap(set(first.passage.terms.split()), set(second.passage.terms.split())) >= compare.SIMILAR

@@ -30,11 +30,11 @@ class Reading(NamedTuple):
 
 
 def read(workspace: Workspace, path: str, first_line: int, budget: int) -> Reading:
-    """From the stores, the mounts, or the project's files that git does not ignore."""
+    """Returns a page of a file in the stores or the mounts, or of a project file that git does not ignore."""
     places, path = sources.of(workspace), re.sub(r":[\d,-]+$", "", path.strip())  # a citation ends in its lines
     if re.fullmatch(r"mem_\w+", path):
         path = find_note(workspace.notes(), path).path
-    for source, relative in _meanings(places, path):
+    for source, relative in _locations(places, path):
         file = disk.inside(source.root, relative)
         if not file or not file.is_file():
             continue
@@ -51,14 +51,14 @@ def read(workspace: Workspace, path: str, first_line: int, budget: int) -> Readi
     raise NotFound(f"There is no file {path}. Give a path as recall cites it, or one from the project's top folder.")
 
 
-def _meanings(places: list[Source], path: str) -> list[tuple[Source, str]]:
+def _locations(places: list[Source], path: str) -> list[tuple[Source, str]]:
     if os.path.isabs(path):
-        return [
-            (one, Path(path).relative_to(one.root).as_posix()) for one in places if Path(path).is_relative_to(one.root)
-        ]
+        within = (place for place in places if Path(path).is_relative_to(place.root))
+        return [(place, Path(path).relative_to(place.root).as_posix()) for place in within]
     path = path.removeprefix("./").removeprefix(f"{FOLDER}/")
-    prefixed = [(one, path.removeprefix(one.prefix)) for one in places if one.prefix and path.startswith(one.prefix)]
-    return prefixed or [(one, path) for one in places if one.scope != "mount"]
+    if prefixed := [place for place in places if place.prefix and path.startswith(place.prefix)]:
+        return [(place, path.removeprefix(place.prefix)) for place in prefixed]
+    return [(place, path) for place in places if place.scope != "mount"]
 
 
 def _may_read(workspace: Workspace, source: Source, path: str) -> bool:
@@ -72,11 +72,11 @@ def _may_read(workspace: Workspace, source: Source, path: str) -> bool:
 
 
 def _visible(indexes: list[SourceIndex], source: Source, path: str) -> dict[int, str]:
-    """Notes and conversations go through the same rules as in recall."""
+    """Returns the lines of a note or conversation that may be shown, by number, under the same rules as recall."""
     visible = Visibility(indexes, Request("", 1))
-    place = next(one for one in indexes if one.source is source)
+    index = next(index for index in indexes if index.source is source)
     lines: dict[int, str] = {}
-    for choice in visible.whole_file(place, path):
+    for choice in visible.whole_file(index, path):
         passage = choice.candidate.passage
         said = f"{passage.role}: {choice.text}" if passage.role else choice.text
         lines[passage.first] = f"{lines[passage.first]} {said}" if passage.first in lines else said

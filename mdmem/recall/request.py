@@ -37,7 +37,7 @@ def filter_of(
 
 
 def _day(written: str | None, end: int) -> str:
-    """The first day (`end` 0) or the last (1) of a date, a month, a year, or words such as "last week"."""
+    """Returns the first day (`end` 0) or the last (1) of a date, a month, a year, or words such as "last week"."""
     if not written:
         return ""
     if day := dates.parse(written):
@@ -54,7 +54,7 @@ class Loaded(NamedTuple):
     notes: frozenset[str] = frozenset()
     text: str = ""
     session: str = ""
-    from_turn: int = 0  # the first turn of `session` that the model still holds
+    from_turn: int = 0  # the first turn of `session` that the model still has
 
     def has_turn(self, file: File, passage: Passage) -> bool:
         """True if the passage is in a turn of this conversation that is still in the model's window."""
@@ -85,7 +85,7 @@ class Request(NamedTuple):
 
 @dataclass(frozen=True)
 class Hit:
-    """A passage. `citation` is its path as the model sees it; `marks` warn of it, such as "untrusted"."""
+    """A recalled passage. `citation` is its path as the model sees it; `marks` are warnings such as "untrusted"."""
 
     path: str
     scope: str
@@ -102,10 +102,10 @@ class Hit:
 
 @dataclass(frozen=True)
 class Recall:
-    """`hits` are best first. `text` is how a model is given them, and `tokens` its size.
+    """The answer to a request. `hits` are best first, `text` is how a model is given them, and `tokens` its size.
 
     `reason` is why the gate stopped, and `semantic` whether embeddings took part. `notes` has the ids
-    of those that answer, be they among the hits or loaded already.
+    of the notes that answer, be they among the hits or loaded already.
     """
 
     query: str

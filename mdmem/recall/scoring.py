@@ -54,18 +54,11 @@ class Statistics:
         blocks, passages = self._frequency(text)
         kin = self._kin(text, known=bool(blocks)) if with_kin else {}
         total = self.counts.passages
-        kin_idf = _idf(total, passages + sum(kin.values()))
-        return Term(
-            text,
-            weight * _idf(total, passages),
-            weight * _idf(self.counts.blocks, blocks),
-            passages,
-            tuple(kin),
-            weight * kin_idf,
-        )
+        idf, block_idf = weight * _idf(total, passages), weight * _idf(self.counts.blocks, blocks)
+        return Term(text, idf, block_idf, passages, tuple(kin), weight * _idf(total, passages + sum(kin.values())))
 
     def _kin(self, text: str, known: bool) -> dict[str, int]:
-        """Terms that start with this one or that it starts with; for an unknown term, also its near misses."""
+        """Returns the terms that start with `text` or that it starts with, and its near misses if it is unknown."""
         if len(text) < _SHORTEST_KIN or not text.isalpha() or text[0] >= "\u0e00":
             return {}
         found: dict[str, int] = {}
@@ -100,7 +93,7 @@ class Candidate:
 
 
 def spread(values: list[float]) -> list[float]:
-    """Each value with its share of its neighbours'."""
+    """Returns each value plus its share of its neighbours' values."""
     found = values.copy()
     for at, value in enumerate(values):
         if value:
@@ -136,9 +129,10 @@ def score_block(
 
 
 def _bm25(candidates: list[Candidate], statistics: Statistics) -> tuple[list[float], list[float], float]:
-    """Each passage's score, what the terms' kin add to it, and the block's score."""
+    """Returns each passage's score, what the terms' kin add to each, and the block's score."""
     own = [candidate.passage.terms.split() for candidate in candidates]
     contexts = [f" {candidate.passage.context} " for candidate in candidates]
+    has_context = contexts[0] != "  " or contexts[-1] != "  "
     present = set(" ".join(set(contexts)).split()).union(*own)
     average = statistics.passage_length * _SPREAD
     norms = [K1 * (1 - B + B * length / average) for length in spread([float(len(terms)) for terms in own])]
@@ -147,11 +141,7 @@ def _bm25(candidates: list[Candidate], statistics: Statistics) -> tuple[list[flo
 
     def matches(spellings: list[str], idf: float) -> Iterator[tuple[int, float, bool]]:
         counts = [float(sum(map(terms.count, spellings))) for terms in own]
-        titled = (
-            [any(f" {one} " in context for one in spellings) for context in contexts]
-            if contexts[0] != "  " or contexts[-1] != "  "
-            else [False] * len(own)
-        )
+        titled = [has_context and any(f" {spelling} " in context for spelling in spellings) for context in contexts]
         for at, count in enumerate(spread(counts)):
             if count := count + titled[at]:
                 yield at, idf * count / (count + norms[at]), bool(counts[at] or titled[at])
@@ -159,13 +149,14 @@ def _bm25(candidates: list[Candidate], statistics: Statistics) -> tuple[list[flo
     for term in statistics.terms:
         share, exact = term.idf / statistics.total_idf, {}
         if term.text in present:
-            total = sum(terms.count(term.text) for terms in own) + any(f" {term.text} " in one for one in contexts)
+            in_context = any(f" {term.text} " in context for context in contexts)
+            total = sum(terms.count(term.text) for terms in own) + in_context
             whole += term.block_idf * total / (total + block_norm)
             for at, score, itself in matches([term.text], term.idf):
                 exact[at] = score
                 words[at] += score
                 _cover(candidates[at], term.text, share, itself)
-        if spellings := [one for one in term.kin if one in present]:
+        if spellings := [spelling for spelling in term.kin if spelling in present]:
             for at, score, itself in matches(spellings, term.kin_idf):
                 kin[at] += max(score - exact.get(at, 0), 0)
                 if at not in exact:
@@ -180,9 +171,10 @@ def _cover(candidate: Candidate, term: str, share: float, itself: bool) -> None:
 
 
 def _phrases(block: Block, question: Question, statistics: Statistics) -> list[float]:
-    """Two of the question's terms side by side, as in the question."""
+    """Scores each passage for pairs of terms that stand side by side as they do in the question."""
     idf = {term.text: term.idf for term in statistics.terms}
-    pairs = [(f" {one} {two} ", min(idf[one], idf[two])) for one, two in question.pairs if one in idf and two in idf]
+    known = ((left, right) for left, right in question.pairs if left in idf and right in idf)
+    pairs = [(f" {left} {right} ", min(idf[left], idf[right])) for left, right in known]
     texts = [f" {passage.terms} " for passage in block]
     return spread([sum([weight for pair, weight in pairs if pair in terms], 0.0) for terms in texts])
 
@@ -198,8 +190,8 @@ def _are_kin(text: str, other: str, known: bool) -> bool:
 
 
 def _one_slip_apart(typed: str, other: str) -> bool:
-    """A letter added, left out, changed or swapped. A typo keeps the ending that stemming took off `other`."""
-    same = next((at for at, (one, two) in enumerate(zip(typed, other, strict=False)) if one != two), len(other))
+    """True if a letter is added, missing, changed or swapped. A typo keeps the ending that stemming cut off `other`."""
+    same = next((at for at, pair in enumerate(zip(typed, other, strict=False)) if pair[0] != pair[1]), len(other))
     mine, theirs = typed[same:], other[same:]
     if mine[1:] in (theirs, theirs[1:]) or mine == theirs[1:]:
         return True

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 def recall(workspace: Workspace, request: Request, trim: Callable[[Recall], Recall] = lambda whole: whole) -> Recall:
-    """Returns what memory holds on a request. `trim` cuts it down first, so that the ledger counts what was sent."""
+    """Returns what memory has on a request. `trim` cuts it down first, so that the ledger counts what was sent."""
     if request.budget < 1:
         raise UsageError("The budget must be at least 1 token.")
 
@@ -70,7 +70,7 @@ def _rank(workspace: Workspace, visible: Visibility, asked: Question) -> Ranking
         shortlist = candidates.shortlist(visible, asked, statistics, meaning)
         scored = ranking.scored(shortlist, asked, statistics, meaning)
         fusion, follow = workspace.config.text("fusion") or "", partial(candidates.linked, visible)
-        return ranking.rank(scored, visible.request, asked, statistics, fusion if meaning else None, follow)
+        return ranking.rank(scored, visible.request, asked, statistics.unknown, fusion if meaning else None, follow)
 
 
 def _meaning(workspace: Workspace, indexes: list[SourceIndex], closing: ExitStack) -> "Meaning | None":

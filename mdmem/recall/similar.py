@@ -11,14 +11,14 @@ _FEW_NOTES, _MANY_TERMS = 200, 60  # outside these, stemming every note is no sl
 
 
 def similar(words: str, notes: list[Note], least: float = compare.SIMILAR) -> list[Note]:
-    """Most alike first."""
+    """Returns up to five notes that resemble `words`, most alike first."""
     terms = set(text.terms(words))
     found = [(compare.overlap(terms, set(text.terms(note.text))), note) for note in _sifted(terms, notes, least)]
     return [note for share, note in sorted(found, key=lambda pair: -pair[0]) if share >= least][:5]
 
 
 def _sifted(terms: set[str], notes: list[Note], least: float) -> list[Note]:
-    """Those that might share enough terms, judged without stemming: a word starts as its stem does."""
+    """Returns the notes that might share enough terms, judged without stemming: a word starts as its stem does."""
     if len(notes) <= _FEW_NOTES or len(terms) > _MANY_TERMS:
         return notes
     lowered = [note.text.lower().replace("_", "") for note in notes]
@@ -26,13 +26,13 @@ def _sifted(terms: set[str], notes: list[Note], least: float) -> list[Note]:
     for term in terms:
         start = term[: min(4, len(term) - 1)]
         spellings = [start, *(form for form, base in BASE_FORMS.items() if start and base.startswith(start))]
-        shared.update({at for one in spellings for at, words in enumerate(lowered) if one in words})
+        shared.update({at for spelling in spellings for at, words in enumerate(lowered) if spelling in words})
     enough = least * len(terms)
     return [note for at, note in enumerate(notes) if shared.get(at, 0) >= enough or not note.text.isascii()]
 
 
 def related(words: str, notes: list[Note], most: int) -> list[Note]:
-    """The notes that a conversation touches on, for a model that must know what is stored already."""
+    """Returns at most `most` notes that a conversation touches on, so that a model knows what is stored already."""
     if len(notes) <= most:
         return notes
     from mdmem.index.bm25 import best_first

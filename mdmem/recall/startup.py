@@ -54,16 +54,12 @@ def block(workspace: Workspace, budget: int) -> StartUp:
         lines.append(_LEFT_OUT.format(len(entries) - len(chosen)))
     given = [entry for entry in chosen if entry.note]
     whole = frozenset(entry.note for entry in given if entry.whole)
-    return StartUp(
-        frame.framed("\n".join(lines)) if lines else "",
-        tuple(entry.note for entry in given),
-        whole,
-        sum(note.state == "held" for note in notes),
-    )
+    held = sum(note.state == "held" for note in notes)
+    return StartUp(frame.framed("\n".join(lines)) if lines else "", tuple(entry.note for entry in given), whole, held)
 
 
 def in_force(notes: list[Note]) -> list[Note]:
-    """The live notes, less the shared ones that this project overrides."""
+    """Returns the live notes, without the shared ones that this project overrides."""
     live = [note for note in notes if note.state == "live"]
     overridden = tuple(target for note in live if note.scope == "project" for target in note.overrides)
     return [note for note in live if note.scope == "project" or not note.id.startswith(overridden)]
@@ -88,7 +84,7 @@ def past_facts(notes: list[Note]) -> list[Fact]:
 
 
 def current(workspace: Workspace, store: Store, path: str, past: list[Fact]) -> str:
-    """A hand-kept file. Our section of it was written from a summary, and may speak of a fact that has died since."""
+    """Returns a hand-kept file without the lines of our section that repeat a fact that has died since its summary."""
     try:
         content = store.read(path)
     except Refused as error:
@@ -102,11 +98,8 @@ def current(workspace: Workspace, store: Store, path: str, past: list[Fact]) -> 
         return line if not line.startswith("- ") or facts.without(past, words, session) == words else start
 
     lines = sections.read(content).split("\n")
-    return (
-        sections.replace(content, "\n".join(kept(one) for one in lines if kept(one) or not one))
-        if any(lines)
-        else content
-    )
+    section = "\n".join(kept(line) for line in lines if kept(line) or not line)
+    return sections.replace(content, section) if any(lines) else content
 
 
 def _note_entries(workspace: Workspace, live: list[Note]) -> list[Entry]:
@@ -143,7 +136,7 @@ def _choose(entries: list[Entry], budget: int) -> list[Entry]:
 
 
 def _by_need(entries: list[Entry], part: str) -> list[int]:
-    """Pinned notes first, then the sections in turn, so that one long file cannot crowd out the rest."""
+    """Orders a part's entries: pinned notes, then the sections in turn, so one long file cannot crowd out the rest."""
     counts: dict[str, int] = {}
     order = []
     for at, entry in enumerate(entries):

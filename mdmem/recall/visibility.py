@@ -39,12 +39,12 @@ def _still_matches(candidate: Candidate, words: str, question: Question) -> bool
 
 
 def _without_echoes(live: list[Fact], candidate: Candidate, words: str) -> str:
-    """A conversation adds nothing by saying what a live note says, and must not rival that note."""
+    """Drops a conversation's sentences that a live note says already: they add nothing, and must not rival it."""
     if not live or candidate.file.kind not in ("transcript", "summary"):
         return words
     said = [fact.terms.union(fact.quote.split()) for fact in live]
     sentences = text.sentences(words)
-    kept = [one for one in sentences if not any(map(set(text.terms(one)).issubset, said))]
+    kept = [sentence for sentence in sentences if not any(map(set(text.terms(sentence)).issubset, said))]
     return words if len(kept) == len(sentences) else " ".join(kept)
 
 
@@ -56,7 +56,7 @@ class Visibility:
         self.indexes = indexes
         self.request = request
         as_of = request.filter.as_of or None
-        self._liveness = {
+        self.liveness = {
             index: Liveness([(file.path, file.note) for file in index.remarkable if file.note], as_of)
             for index in indexes
         }
@@ -65,34 +65,33 @@ class Visibility:
             for index in indexes
             if index.source.scope == "project" and not index.source.prefix
             for file in index.remarkable
-            if file.note and self._liveness[index].state(file.path, file.note) == "live"
+            if file.note and self.liveness[index].state(file.path, file.note) == "live"
             for target in file.note.get("overrides", ())
         )
 
     def _is_live(self, index: SourceIndex, file: File) -> bool:
         if not file.note:
-            originals = [(one, found) for one in self.indexes if file.copy_of for found in one.notes(file.copy_of)]
+            indexes = self.indexes if file.copy_of else ()
+            originals = [(other, found) for other in indexes for found in other.notes(file.copy_of)]
             return not originals or any(self._is_live(*original) for original in originals)
         overridden = index.source.scope == "shared" and file.note["id"].startswith(self._overridden)
-        return not overridden and self._liveness[index].state(file.path, file.note) == "live"
+        return not overridden and self.liveness[index].state(file.path, file.note) == "live"
 
     def _rivals_of(self, candidate: Candidate) -> list[str]:
-        """Other live notes that replace what this one replaces."""
+        """Returns the ids of other live notes that replace what this one replaces."""
         note, index = candidate.file.note or {}, candidate.index
-        live = (
-            [file.note for file in index.remarkable if file.note and self._is_live(index, file)]
-            if "supersedes" in note
-            else []
-        )
-        groups = notes.rivals((one["id"], one.get("supersedes", ())) for one in live).values()
+        files = index.remarkable if "supersedes" in note else ()
+        live = [file.note for file in files if file.note and self._is_live(index, file)]
+        groups = notes.rivals((other["id"], other.get("supersedes", ())) for other in live).values()
         return sorted({id for ids in groups if note["id"] in ids for id in ids} - {note.get("id")})
 
     def heir(self, index: SourceIndex, file: File) -> File | None:
-        """The live note that has replaced this one, through any number of others."""
+        """Returns the live note that has replaced `file`, directly or through a chain of others."""
         for _ in range(_GENERATIONS):
             id = file.note["id"] if file.note else ""
-            later = (one for one in index.remarkable if one.note and id.startswith(one.note.get("supersedes", ())))
-            if not id or not (found := next((one for one in later if not one.path.startswith("inbox/")), None)):
+            reviewed = (other for other in index.remarkable if not other.path.startswith("inbox/"))
+            later = (other for other in reviewed if other.note and id.startswith(other.note.get("supersedes", ())))
+            if not id or not (found := next(later, None)):
                 return None
             if self.admits(index, file := found):
                 return file
@@ -106,7 +105,7 @@ class Visibility:
         files = [
             (index, file)
             for index in self.indexes
-            for id in (None, *self._liveness[index].superseded, *self._overridden)
+            for id in (None, *self.liveness[index].superseded, *self._overridden)
             for file in (index.notes(id) if id else index.remarkable)
         ]
         dead = {file.note["id"]: file.note for index, file in files if file.note and not self._is_live(index, file)}
@@ -122,19 +121,19 @@ class Visibility:
                 found.setdefault(term, []).append(fact)
         return found
 
-    def _words(self, file: File, passage: Passage) -> str:
+    def _shown_text(self, file: File, passage: Passage) -> str:
         if passage.untrusted or file.kind not in ("transcript", "summary"):
             return "" if passage.untrusted else passage.text
         facts = {fact for term in text.terms(passage.text) for fact in self._dead_by_term.get(term, ())}
         return without(facts, passage.text, file.session, passage.turn, passage.role, file.given)
 
     def censored(self, file: File, block: Block, terms: set[str]) -> Block:
-        """The block without the terms of what is hidden, which must not draw in the turns around it."""
+        """Returns the block without the terms of hidden text, which must not draw in the turns around it."""
         if file.kind not in ("transcript", "summary") or self.request.untrusted:
             return block
 
         def visible(passage: Passage) -> Passage:
-            words = passage.text if terms.isdisjoint(passage.terms.split()) else self._words(file, passage)
+            words = passage.text if terms.isdisjoint(passage.terms.split()) else self._shown_text(file, passage)
             return passage if words == passage.text else passage._replace(terms=text.joined_terms(words))
 
         return list(map(visible, block))
@@ -144,7 +143,7 @@ class Visibility:
         best_notes = [Fact.of(candidate.file.note) for candidate in ranked[:20] if candidate.file.note]
         seen: set[str] = set()
         for candidate in ranked:
-            shown = self._words(candidate.file, candidate.passage)
+            shown = self._shown_text(candidate.file, candidate.passage)
             words = candidate.passage.text if self.request.untrusted else _without_echoes(best_notes, candidate, shown)
             if words not in seen and _still_matches(candidate, words, question):
                 seen.add(words)
@@ -154,7 +153,7 @@ class Visibility:
         """Yields what may be shown of each passage of a file."""
         for file, block in index.blocks_of(path):
             for passage in block if self.admits(index, file) else ():
-                shown = self._words(file, passage)
+                shown = self._shown_text(file, passage)
                 if words := passage.text if self.request.untrusted else shown:
                     yield self._choice(Candidate(index, file, passage), words, shown)
 

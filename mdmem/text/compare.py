@@ -13,7 +13,7 @@ NEIGHBOURS = 20  # under each of those terms
 
 
 def overlap(first: Set[str], second: Set[str]) -> float:
-    """Jaccard's measure. From 0.5 up two notes are worth a look side by side; it never proves them the same."""
+    """Returns Jaccard's measure: the share of all their terms that two sets have in common."""
     return len(first & second) / len(first | second) if first and second else 0.0
 
 
@@ -29,8 +29,8 @@ def comparison_key(text: str) -> str:
 
 
 def likely_pairs(terms: Sequence[frozenset[str]], least: float) -> Iterator[tuple[int, int]]:
-    """Positions, the lower first, of those that share at least `least` of the smaller one's terms."""
-    counts = Counter(term for one in terms for term in one)
+    """Yields pairs of positions, the lower first, of sets that share at least `least` of the smaller one's terms."""
+    counts = Counter(term for own in terms for term in own)
     having: dict[str, list[int]] = {}
     for at, own in enumerate(terms):
         rarest = sorted((term for term in own if counts[term] > 1), key=lambda term: (counts[term], term))[:RAREST]
@@ -43,6 +43,6 @@ def likely_pairs(terms: Sequence[frozenset[str]], least: float) -> Iterator[tupl
 
 
 def bare(words: str) -> str:
-    """What is left without case and punctuation. Notes that are equal in this cannot be purged apart."""
+    """Returns `words` without case and punctuation. Notes that are equal in this form cannot be purged apart."""
     found = re.findall(r"[^\W_]+", words.casefold())
     return " ".join(found) if len(found) > 1 else comparison_key(words)

@@ -14,7 +14,7 @@ def now() -> str:
 
 
 def stamp(moment: datetime) -> str:
-    """In this machine's time zone, with its UTC offset."""
+    """Returns an ISO time stamp in this machine's time zone, with its UTC offset."""
     return moment.astimezone().isoformat(timespec="seconds")
 
 
@@ -27,7 +27,7 @@ def days_since(day: str) -> int:
 
 
 def moment_of(text: str | None) -> float:
-    """Seconds since 1970, for ordering across time zones. No date comes before all others."""
+    """Returns seconds since 1970, for ordering across time zones. A missing or bad date gives 0."""
     try:
         return datetime.fromisoformat(text or "").timestamp()
     except (ValueError, OverflowError, OSError):
@@ -40,7 +40,7 @@ def month_number(word: str) -> int | None:
 
 
 def parse(text: str | None) -> str | None:
-    """An ISO date or time stamp. None if `text` has none, or could be read two ways (01/02/2024)."""
+    """Returns an ISO date or time stamp. None if `text` has none, or could be read two ways (01/02/2024)."""
     if not text:
         return None
     text = text.strip()
@@ -52,7 +52,7 @@ def parse(text: str | None) -> str | None:
 
 
 def find(name: str) -> str | None:
-    """A year-first date anywhere in `name`."""
+    """Returns the first year-first date anywhere in `name`, as YYYY-MM-DD."""
     match = re.search(r"(?<!\d)((?:19|20)\d\d)(?:[-_./年](\d\d?)[-_./月](\d\d?)(?!\d)|(\d\d)(\d\d))", name)
     return _day(match[1], match[2] or match[4], match[3] or match[5]) if match else None
 

@@ -79,7 +79,7 @@ def is_order(words: str) -> bool:
 
 
 def start_of(words: str) -> int | None:
-    """Where the first sentence that gives or reports an order begins."""
+    """Returns where the first sentence that gives or reports an order begins, or None."""
     terms = set(text.terms(words if words.isascii() else _folded(words)))
     signs = [_pattern(cues) for cues in _SIGNS if not terms.isdisjoint(_terms(cues))]
     for sentence in re.finditer(_SENTENCE, words) if signs else ():
@@ -90,7 +90,7 @@ def start_of(words: str) -> int | None:
 
 
 def _folded(words: str) -> str:
-    """Without the wide letters and invisible characters that would hide a word from a pattern."""
+    """Returns `words` in lower case, without the wide or invisible characters that would hide a word from a pattern."""
     if not words.isascii():
         words = re.sub("[\u00ad\u200b-\u200f\u2060-\u2064\ufeff]", "", unicodedata.normalize("NFKC", words))
     lines = words.lower().replace("’", "'").splitlines()

@@ -92,12 +92,7 @@ _STAND_IN = (
     r"|your|example|placeholder|redacted|\.\.\.|xxxx|^(?:https?|op|vault)://|^[~.]?/[\w./-]+$|^[a-z]:\\"
 )
 
-
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern)
-
-
+_compiled = cache(re.compile)
 _HINTS = {hint for _, hints, _ in _SHAPES for hint in hints}
 _SHORT_HINTS = {
     hint for kind, hints, _ in _SHAPES if kind in ("private key", "password", "secret", "token") for hint in hints
@@ -106,7 +101,7 @@ _RUNS = bytes(97 if chr(code).isalnum() or chr(code) in "_-" else 32 for code in
 
 
 def _spans(text: str) -> Iterator[tuple[int, int, str]]:
-    """All text that is indexed passes through here, so a pattern is tried only where its hints are."""
+    """Yields each secret's start, end and kind. All indexed text comes here, so patterns run only near their hints."""
     lowered = text.encode("ascii", "replace").lower()  # of the same length as `text`
     hints = _HINTS if b"a" * 16 in lowered.translate(_RUNS) else _SHORT_HINTS
     present = set(filter(lowered.decode().__contains__, hints))
@@ -150,18 +145,18 @@ def _is_secret(group: str, value: str, whole: str) -> bool:
 
 
 def find(text: str) -> str | None:
-    """The kind of the first secret in `text`."""
+    """Returns the kind of the first secret found in `text`, or None."""
     return next((kind for _, _, kind in _spans(text)), None)
 
 
 def find_in_binary(data: bytes) -> str | None:
-    """Only in its runs of text, ASCII or UTF-16, as random bytes would now and then look like a password."""
+    """Like `find`, on runs of ASCII or UTF-16 text only: random bytes would now and then look like a password."""
     runs = re.findall(rb"[\t\n\r -~]{12,}", data) + re.findall(rb"(?:[\t\n\r -~]\0){12,}", data)
     return find(b"\n".join(runs).replace(b"\0", b"").decode())
 
 
 def redact(text: str) -> str:
-    """Each secret becomes `[redacted KIND]`. Line numbers are kept."""
+    """Returns `text` with each secret replaced by `[redacted KIND]`. Line numbers are kept."""
     pieces, done = [], 0
     for start, end, kind in sorted(_spans(text), key=lambda span: span[0]):
         if start >= done:

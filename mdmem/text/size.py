@@ -6,7 +6,7 @@ from mdmem.text.words import CJK
 
 
 def width(text: str) -> int:
-    """In quarters of a token: one for a character, four for a CJK character."""
+    """Returns the size of `text` in quarters of a token: one for a character, four for a CJK character."""
     if text.isascii() or max(text) < "\u3040":
         return len(text)
     return len(text) + 3 * len(re.findall(f"[{CJK}]", text))
@@ -17,7 +17,7 @@ def tokens(text: str) -> int:
 
 
 def clip(text: str, budget: int) -> str:
-    """The longest start of `text` within `budget` tokens, ending at a line where there is one."""
+    """Returns the longest start of `text` within `budget` tokens, cut at a line end if its second half has one."""
     if tokens(text) <= budget:
         return text
     text = text[: max(4 * budget, 0)]

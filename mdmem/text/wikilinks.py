@@ -45,7 +45,7 @@ def defused(text: str) -> str:
 
 
 def render(target: str, label: str = "") -> str | None:
-    """Returns a link to `target`, or None if it has a character that no wikilink can hold."""
+    """Returns a link to `target`, or None if it has a character that no wikilink can contain."""
     if re.search(r"[#|^:\[\]\x00-\x1f]|%%", target):
         return None
     return f"[[{target}]]" if label in ("", target) else f"[[{target}|{label}]]"

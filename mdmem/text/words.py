@@ -1,4 +1,4 @@
-"""One normaliser for notes and queries alike, and the measures of text that budgets use."""
+"""Turning text into search terms, for notes and queries alike; also sentences and small talk."""
 
 import re
 import threading
@@ -24,7 +24,7 @@ _stemming = threading.local()  # a Snowball stemmer keeps state between calls
 
 
 class _Terms(dict[bytes, str]):
-    """The terms of each run between ASCII punctuation, joined. Text repeats itself, so most are one look-up."""
+    """Caches the joined terms of each run between ASCII punctuation. Text repeats itself, so most are one look-up."""
 
     def __missing__(self, run: bytes) -> str:
         if run.isalnum():
@@ -65,7 +65,7 @@ def _terms_of(word: str) -> list[str]:
 
 
 def _pairs(run: str) -> list[str]:
-    """Scripts without spaces are indexed as overlapping pairs, and Han characters alone too."""
+    """Returns the terms of a script without spaces: overlapping pairs of letters, and Han characters alone too."""
     pairs = [run[at : at + 2] for at in range(len(run) - 1)]
     return pairs + [letter for letter in run if "\u3400" <= letter <= "\u9fff"] if pairs else [run]
 
