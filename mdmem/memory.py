@@ -1,4 +1,4 @@
-"""`Memory`: the one door to the core. Its methods mirror the commands.
+"""`Memory`: the public API. Its methods mirror the commands.
 
 Each method imports what it needs, so that `recall` never pays for loading git or a model.
 """
@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from mdmem.config import SETTINGS
 from mdmem.errors import ModelError, Notify, Progress, UsageError
 from mdmem.store.workspace import Workspace, find_note
 
@@ -63,7 +64,7 @@ def _folder(path: AnyPath) -> Path:
 
 
 class Memory:
-    """The memory that holds in one folder: its project's store, if it has one, and the shared store."""
+    """The memory that applies in one folder: its project's store, if it has one, and the shared store."""
 
     def __init__(self, workspace: Workspace, model: str | None, api_base: str | None) -> None:
         """Use `Memory.open`."""
@@ -112,8 +113,7 @@ class Memory:
         """Make this project's store, or accept one from elsewhere. Safe to repeat."""
         from mdmem.store import create
 
-        root = None if store is None else self._path(store)
-        return create.init(self._workspace, scaffold, root)
+        return create.init(self._workspace, scaffold, None if store is None else self._path(store))
 
     def status(self) -> Status:
         from mdmem.reports.status import status
@@ -123,9 +123,7 @@ class Memory:
     def config(
         self, key: str | None = None, value: str | None = None, *, unset: bool = False
     ) -> dict[str, str | int | None]:
-        """The settings in force, or only `key`, after setting or unsetting it."""
-        from mdmem.config import SETTINGS
-
+        """Return the settings in force, or only `key`, after setting or unsetting it."""
         config = self._workspace.config
         if key and (unset or value is not None):
             config.set(key, None if unset else value)
@@ -135,7 +133,7 @@ class Memory:
         """Search a folder of Markdown, read-only, from this project or with `shared` from all."""
         from mdmem.index import mounts
 
-        return mounts.mount(self._workspace, self._path(folder), shared, _words(exclude))
+        return mounts.mount(self._workspace, self._path(folder), shared, _as_tuple(exclude))
 
     def unmount(self, folder: AnyPath) -> None:
         from mdmem.index import mounts
@@ -168,11 +166,9 @@ class Memory:
         if remove:
             syncing.disconnect(self._workspace, shared)
             return []
-        return (
-            syncing.connect(self._workspace, remote, shared, confirm)
-            if remote
-            else syncing.sync(self._workspace, shared, all)
-        )
+        if remote:
+            return syncing.connect(self._workspace, remote, shared, confirm)
+        return syncing.sync(self._workspace, shared, all)
 
     def import_(
         self, path: AnyPath | None = None, *, text: str | None = None, shared: bool = False, dry_run: bool = False
@@ -190,7 +186,7 @@ class Memory:
         return examine(self._workspace, self._model(None) if self.model() else None, fix)
 
     def _path(self, path: AnyPath) -> Path:
-        """Relative paths start from the folder that was opened."""
+        """Resolve a path. A relative one starts from the folder that was opened."""
         return _folder(self._workspace.start / os.path.expanduser(path))
 
     # Reading
@@ -211,7 +207,7 @@ class Memory:
         untrusted: bool = False,
         explain: bool = False,
     ) -> Recall:
-        """The passages that answer `query`, within `budget` tokens (by default the setting, 1,000).
+        """Return the passages that answer `query`, within `budget` tokens (by default the setting, 1,000).
 
         `untrusted` also returns what is hidden from models, marked: show that to a person only.
         """
@@ -221,31 +217,30 @@ class Memory:
         if not query.strip():
             raise UsageError("The query is empty. Say what to look for.")
         budget = self._workspace.config.number("budget") if budget is None else budget
-        wanted = filter_of(since, until, as_of, type, _words(tags))
+        wanted = filter_of(since, until, as_of, type, _as_tuple(tags))
         return recall(self._workspace, Request(query, budget, gate, wanted, all, untrusted, keyword, explain))
 
     def context(self, message: str | None = None, *, rules: bool = True) -> Context:
-        """What `chat` would send as memory: the start-up block, and what the gate adds for `message`.
+        """Return what `chat` would send as memory: the start-up block, and what the gate adds for `message`.
 
         Without `rules` the project's AGENTS.md or CLAUDE.md is left out, for an agent that loads it itself.
         """
         from mdmem.chat import context
 
         model = self._model(None) if self.model() else None
+        small = bool(model and model.embedded)
         # A hosted model's window takes seconds to look up, and is never so small that budgets shrink.
-        window = model.window if model and model.embedded else self._workspace.config.number("window")
-        return context.context(
-            self._workspace, message, window or context.LARGE_WINDOW, bool(model and model.embedded), rules
-        )
+        window = model.window if model and small else self._workspace.config.number("window")
+        return context.context(self._workspace, message, window or context.LARGE_WINDOW, small, rules)
 
     def read(self, path: str, line: int = 1, budget: int = 4000) -> str:
-        """A page of a cited file, or of a note by its id, as a model may see it and framed as data."""
+        """Return a page of a cited file, or of a note by its id, as a model may see it and framed as data."""
         from mdmem.recall.reading import read
 
         return read(self._workspace, path, line, budget).framed
 
     def files(self) -> Files:
-        """The Markdown of both stores and all mounts, for a person to browse, search, edit and watch."""
+        """Return the Markdown of both stores and all mounts, for a person to browse, search, edit and watch."""
         from mdmem.documents.files import Files
 
         return Files(self._workspace)
@@ -253,10 +248,10 @@ class Memory:
     def list(
         self, *, type: str | None = None, tags: Iterable[str] = (), scope: str | None = None, archived: bool = False
     ) -> builtins.list[Note]:
-        """The live notes, or with `archived` the dead ones, newest first."""
+        """Return the live notes, or with `archived` the dead ones, newest first."""
         from mdmem.notes.editing import listed
 
-        return listed(self._workspace, type, _words(tags), scope, archived)
+        return listed(self._workspace, type, _as_tuple(tags), scope, archived)
 
     def show(self, id: str) -> Shown:
         from mdmem.notes.editing import show
@@ -264,20 +259,20 @@ class Memory:
         return show(self._workspace, id)
 
     def log(self, id: str | None = None, *, limit: int | None = 20, patch: bool = False) -> builtins.list[Commit]:
-        """The history of both stores, or of one note, newest first."""
+        """Return the history of both stores, or of one note, newest first."""
         from mdmem.store.history import log
 
         return log(self._workspace, find_note(self._workspace.notes(), id) if id else None, limit, patch)
 
     def sessions(self) -> builtins.list[Session]:
-        """The conversations held here, oldest first."""
+        """Return the conversations kept here, oldest first."""
         from mdmem.store.sessions import sessions_of
 
         self._workspace.ready()
         return sessions_of(self._workspace, self._workspace.nearest)
 
     def prompts(self) -> dict[str, str]:
-        """The text of each template in `prompts/`, by name."""
+        """Return the text of each template in `prompts/`, by name."""
         from mdmem.chat.context import templates
 
         return templates(self._workspace)
@@ -302,7 +297,7 @@ class Memory:
         from mdmem.notes.editing import remember
 
         return remember(
-            self._workspace, text, type, scope, _words(tags), supersedes, overrides, expires, pin, untrusted, own
+            self._workspace, text, type, scope, _as_tuple(tags), supersedes, overrides, expires, pin, untrusted, own
         )
 
     def forget(self, id: str, *, purge: bool = False) -> builtins.list[Commit]:
@@ -342,11 +337,11 @@ class Memory:
         blocked: Iterable[str] = (),
         next: Iterable[str] = (),
     ) -> Handoff:
-        """Say where the work stands. With no arguments, only return that."""
+        """Replace the handoff, which says where the work stands. With no arguments, only return it."""
         from mdmem.documents.handoff import handoff
         from mdmem.formats.summaries import Summary
 
-        return handoff(self._workspace, Summary._make(map(_words, (done, verified, broke, blocked, next))))
+        return handoff(self._workspace, Summary._make(map(_as_tuple, (done, verified, broke, blocked, next))))
 
     def hook(
         self,
@@ -358,7 +353,7 @@ class Memory:
         resumed: bool = False,
         compacting: bool = False,
     ) -> str:
-        """What to add to another agent's conversation at its "start" or on a "prompt". At its "end", keep it."""
+        """Return what to add to another agent's conversation at "start" or on a "prompt". At "end", keep it."""
         from mdmem.chat import guest
 
         if event != "end":
@@ -372,7 +367,7 @@ class Memory:
         return ""
 
     def review(self, *, all: bool = False) -> builtins.list[Held]:
-        """The notes that are held, oldest first."""
+        """Return the notes that are held, oldest first."""
         from mdmem.notes.review import held
 
         return held(self._workspace, all)
@@ -422,7 +417,7 @@ class Memory:
         return digest(self._workspace, text, source, self._model(self.model(consolidating=True)))
 
     def briefing(self, *, since: str | None = None, write: bool = False, all: bool = False) -> Briefing:
-        """What changed since the last briefing that was written, or since a date, and what deserves a look."""
+        """Return what changed since the last written briefing, or since a date, and what deserves a look."""
         from mdmem.reports.briefing import briefing
 
         return briefing(self._workspace, since, write, all)
@@ -439,13 +434,13 @@ class Memory:
         return kanban.add(self._workspace, text, kind, lane)
 
     def move_card(self, card: str, lane: str | None = None) -> Board:
-        """`card` is its id, or words that only it has. With no `lane` it is done."""
+        """Move a card, named by its id or by words that only it has, to `lane`. With no `lane`, mark it done."""
         from mdmem import kanban
 
         return kanban.move(self._workspace, card, lane)
 
     def graph(self, around: str | None = None, *, depth: int = 1, shared: bool = False) -> Graph:
-        """Links, entities and supersession around a note or a page, or in the whole of the nearest store."""
+        """Return links, entities and supersession around a note or a page, or in the whole of the nearest store."""
         from mdmem.reports.graph import graph
 
         return graph(self._workspace, around, depth, shared)
@@ -467,7 +462,7 @@ class Memory:
     # Models
 
     def model(self, *, consolidating: bool = False) -> str | None:
-        """The name of the model in force, or None if none has been chosen."""
+        """Return the name of the model in force, or None if none has been chosen."""
         config = self._workspace.config
         chosen = self._model_name or os.environ.get("MDMEM_MODEL")
         return chosen or (config.text("consolidate_model") if consolidating else None) or config.text("model")
@@ -494,7 +489,7 @@ class Memory:
         return self._models[name]
 
     def conversation(self, session: str | None = None, *, resume: bool = False) -> Conversation:
-        """A new conversation, the one named, or with `resume` the latest."""
+        """Open a new conversation, the one named, or with `resume` the latest."""
         from mdmem.chat.conversation import open_conversation
 
         return open_conversation(self._workspace, session, resume, self._model)
@@ -508,7 +503,7 @@ class Memory:
         attachments: Mapping[str, str] | None = None,
         on_text: Callable[[str], None] | None = None,
     ) -> Answer:
-        """One turn, left pending for `consolidate`."""
+        """Run one turn of a conversation, and leave it pending for `consolidate`."""
         return self.conversation(session, resume=resume).send(message, attachments=attachments, on_text=on_text)
 
     def consolidate(
@@ -544,7 +539,7 @@ class Memory:
             return runner.with_model(todo, lambda: self._model(model or self.model(consolidating=True)), method)
 
     def preview(self, session: str) -> Preview:
-        """What consolidating one conversation would do. Nothing is written until the preview's `commit`."""
+        """Return what consolidating one conversation would do. Nothing is written until its `commit`."""
         from mdmem.consolidate.preview import preview
 
         return preview(self._workspace, session, lambda: self._model(self.model(consolidating=True)))
@@ -558,7 +553,7 @@ class Memory:
         method: str | None = None,
         model: str | None = None,
     ) -> Estimate:
-        """What `consolidate(imported=True)` would send. No model is called, and none need be set."""
+        """Return what `consolidate(imported=True)` would send. No model is called, and none need be set."""
         from mdmem.consolidate import estimate, run
 
         name = model or self.model(consolidating=True)
@@ -569,11 +564,11 @@ class Memory:
     def consolidate_prompt(
         self, session: str | None = None, *, again: bool = False, imported: bool = False
     ) -> str | None:
-        """The request for the next pending piece, for any model to answer. None if nothing is pending."""
+        """Return the request for the next pending piece, for any model to answer. None if nothing is pending."""
         from mdmem.consolidate import run
 
         return run.prompt(self._workspace, session, again, imported)
 
 
-def _words(value: Iterable[str]) -> tuple[str, ...]:
+def _as_tuple(value: Iterable[str]) -> tuple[str, ...]:
     return (value,) if isinstance(value, str) else tuple(value)

@@ -47,7 +47,10 @@ def opening(workspace: Workspace, window: int, rules: bool = True) -> Opening:
 
 
 def recalled(workspace: Workspace, message: str, loaded: Loaded, window: int, small: bool, earlier: str = "") -> Recall:
-    """A `small` model reads passages back in place of replying, so unless it is asked something it gets only notes."""
+    """Recalls for a message.
+
+    A `small` model reads passages back in place of replying, so unless it is asked something it gets only notes.
+    """
     budget = max(min(workspace.config.number("budget"), window // 12) - _FRAME_TOKENS, 1)
     request = Request(message, budget, loaded=loaded, earlier=earlier, file_budget=min(window, LARGE_WINDOW) // 4)
     if small and not (re.search(english.ASKING, message.lower()) or wikilinks.targets(message)):
@@ -89,13 +92,10 @@ def instructions(workspace: Workspace) -> str:
 
 
 def templates(workspace: Workspace) -> dict[str, str]:
-    """The text of each prompt template, by name. The project's win."""
+    """Returns the text of each prompt template, by name. The project's win over the shared store's."""
     roots = [store.root for store in reversed(workspace.stores)]
-    if (
-        workspace.project
-        and workspace.checkout
-        and "prompts" in (name.strip("/") for name in workspace.project.included)
-    ):
+    included = workspace.project.included if workspace.project and workspace.checkout else ()
+    if workspace.checkout and "prompts" in (name.strip("/") for name in included):
         roots.insert(1, workspace.checkout)
     found = {}
     for root in roots:

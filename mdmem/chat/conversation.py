@@ -25,7 +25,7 @@ _SHRINKS = 3
 
 @dataclass(frozen=True)
 class Answer:
-    """`files` are the citations that the reply drew on; `cost` is in dollars, or None if unknown."""
+    """A reply and what it took. `files` are the citations that it drew on; `cost` is in dollars, None if unknown."""
 
     session: str
     reply: str
@@ -38,7 +38,7 @@ class Answer:
 
 
 class Conversation:
-    """Made by `Memory.conversation`. Its transcript is written as it goes."""
+    """A chat with a model, made by `Memory.conversation`. Its transcript is written as it goes."""
 
     def __init__(self, workspace: Workspace, session: str, models: Callable[[str | None], Model]) -> None:
         self.session = session
@@ -46,7 +46,7 @@ class Conversation:
         self._models = models
         self._model = models(None)
         self._store = workspace.nearest
-        self._from_turn = 0  # the first turn that the model still holds
+        self._from_turn = 0  # the first turn that is still in the model's window
         self._shrunk = 1
         self._pull = syncing.Pull(workspace) if syncing.is_automatic(workspace) else None
         self._sent: Context | None = None
@@ -76,12 +76,10 @@ class Conversation:
         self._model.warm()
 
     def context(self, message: str | None = None) -> Context:
-        """The memory that would go with `message`; with none, the memory that went with the last one."""
-        return (
-            self._sent
-            if self._sent and not message
-            else context.context(self._workspace, message, self._window, self._model.embedded)
-        )
+        """Returns the memory that would go with `message`; with none, the memory that went with the last one."""
+        if self._sent and not message:
+            return self._sent
+        return context.context(self._workspace, message, self._window, self._model.embedded)
 
     def send(
         self,
@@ -90,13 +88,13 @@ class Conversation:
         attachments: Mapping[str, str] | None = None,
         on_text: Callable[[str], None] | None = None,
     ) -> Answer:
-        """`attachments`, by name, are untrusted: nothing in them becomes memory without review."""
+        """Runs one turn. `attachments`, by name, are untrusted: nothing in them becomes memory without review."""
         attached = tuple(Attachment(name, words) for name, words in (attachments or {}).items())
-        if not message.strip() and not any(one.text.strip() for one in attached):
+        if not message.strip() and not any(file.text.strip() for file in attached):
             raise Refused("The message is empty. Type one, or pipe some text in.")
-        if sum(len(one.text) for one in attached) + len(message) > MAX_ATTACHMENT_BYTES:
+        if sum(len(file.text) for file in attached) + len(message) > MAX_ATTACHMENT_BYTES:
             raise Refused(f"The message is over {MAX_ATTACHMENT_BYTES >> 20} MB. Attach less, or mount it and ask.")
-        if kind := secrets.find("\n".join([message, *(one.text for one in attached)])):
+        if kind := secrets.find("\n".join([message, *(file.text for file in attached)])):
             self._workspace.notify(
                 f"A secret ({kind}) was replaced by a placeholder, in the transcript and for the model."
             )
@@ -128,7 +126,7 @@ class Conversation:
         sessions.append(self._store, self.session, [turn._replace(time=dates.now())], header)
 
     def _opening(self) -> tuple[Opening, str, int]:
-        """The start-up block, the system message that holds it, and the tokens that are left for turns."""
+        """Returns the start-up block, the system message that contains it, and the tokens left for turns."""
         size = self._window
         start = context.opening(self._workspace, size)
         system = "\n\n".join(filter(None, [context.instructions(self._workspace), start.text]))
@@ -140,24 +138,20 @@ class Conversation:
         *earlier, latest = self._turns()
         start, system, room = self._opening()
         latest = window.fitted(latest, room + size // 6, workspace.notify)
-        held = self._held(earlier, room - window.size([latest]))
-        self._from_turn = (held[0] if held else latest).number
+        kept = self._turns_to_send(earlier, room - window.size([latest]))
+        self._from_turn = (kept[0] if kept else latest).number
         loaded = Loaded(start.whole, start.text, self.session, self._from_turn)
         before = question.subject_of([turn.text for turn in earlier if turn.role == "user"])
-        query = latest.text or " ".join(one.text[:2000] for one in latest.attachments)
+        query = latest.text or " ".join(file.text[:2000] for file in latest.attachments)
         recall = context.recalled(workspace, query, loaded, size, self._model.embedded, before)
         if not self._sent:
             events.count(workspace, "start", tokens=text.tokens(start.text))
         self._sent = context.joined(start, recall)
-        tools = Toolbox(
-            workspace,
-            loaded,
-            min(size // 12, 4000),
-            any(turn.attachments for turn in transcripts.with_orders_marked([*earlier, latest])),
-        )
+        tainted = any(turn.attachments for turn in transcripts.with_orders_marked([*earlier, latest]))
+        tools = Toolbox(workspace, loaded, min(size // 12, 4000), tainted)
         tools.given += [*start.given, *(hit.id for hit in recall.hits if hit.id)]
         tools.files += [hit.citation for hit in recall.hits]
-        replies = self._exchange(window.messages(system, [*held, latest], frame.for_model(recall)), tools, on_text)
+        replies = self._exchange(window.messages(system, [*kept, latest], frame.for_model(recall)), tools, on_text)
         costs = [reply.cost for reply in replies]
         return Answer(
             session=self.session,
@@ -170,17 +164,17 @@ class Conversation:
             cost=None if None in costs else sum(filter(None, costs), 0.0),
         )
 
-    def _held(self, earlier: list[Turn], room: int) -> list[Turn]:
+    def _turns_to_send(self, earlier: list[Turn], room: int) -> list[Turn]:
         before = [turn for turn in earlier if turn.number >= self._from_turn]
-        held = window.held(before, room) or window.last_attachment(before, room, self._workspace.warn)
-        if len(held) < len(before):
+        kept = window.turns_that_fit(before, room) or window.last_attachment(before, room, self._workspace.warn)
+        if len(kept) < len(before):
             self._workspace.warn(
                 "This conversation has outgrown the model's window; its early turns are recalled as needed."
             )
-        return held
+        return kept
 
     def _exchange(self, messages: list[Message], tools: Toolbox, on_text: Callable[[str], None] | None) -> list[Reply]:
-        """However it ends, what was said so far goes into the transcript."""
+        """Gets the model's replies. However that ends, what was said so far goes into the transcript."""
         self._streamed, ending = [], ""
 
         def heard(words: str) -> None:
@@ -202,9 +196,8 @@ class Conversation:
         replies = []
         for step in range(1, MOST_STEPS + 1):
             offered = TOOLS if self._model.has_tools else ()
-            reply = self._model.reply(
-                messages, max_tokens=window.reply_tokens(self._window), tools=offered, on_text=heard
-            )
+            max_tokens = window.reply_tokens(self._window)
+            reply = self._model.reply(messages, max_tokens=max_tokens, tools=offered, on_text=heard)
             replies.append(reply)
             if reply.cut:
                 self._workspace.notify("The reply reached the length limit. Say “go on” for more.")

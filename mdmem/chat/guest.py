@@ -1,4 +1,4 @@
-"""A conversation that another agent holds, and that mdmem only supplies with memory.
+"""A conversation that another agent runs, and that mdmem only supplies with memory.
 
 What it has been given is kept in the cache, since every hook is a process of its own.
 """
@@ -38,19 +38,19 @@ def supply(workspace: Workspace, event: str, session: str, prompt: str, resumed:
 
 
 def was_kept(workspace: Workspace, session: str, transcript: str) -> None:
-    """Until it is compacted, a conversation that is resumed still has the turns of its own transcript."""
+    """Records a conversation's transcript. Until it is compacted, a resumed one still has those turns."""
     guest = _Guest(workspace, session)
     guest.transcript = transcript
     guest.keep(frozenset(), "")
 
 
 def forget(workspace: Workspace, session: str) -> None:
-    """What it was given is gone from its window, and may be given again."""
+    """Forgets what a conversation was given: that has left its window, and may be given again."""
     _Guest(workspace, session).file.unlink(missing_ok=True)
 
 
 def is_at_home(workspace: Workspace) -> bool:
-    """Whether a conversation here has a store. One in a repository that has none is not for the shared store."""
+    """True if a conversation here has a store. One in a repository that has none is not for the shared store."""
     workspace.ready()
     if workspace.lost:
         raise StoreError(f"The conversation was not kept, as {workspace.lost.path} is gone. `mdmem init` restores it.")
@@ -65,16 +65,12 @@ class _Guest:
         self._workspace = workspace
         self.file = workspace.nearest.cache / "guests" / f"{digest_of(f'{workspace.agent} {session}'):x}"
         self._named = bool(session)
-        state: tuple[frozenset[str], str, str, str] = disk.load_cache(self.file, _CACHE_VERSION) or (
-            frozenset(),
-            "",
-            "",
-            "",
-        )
+        cached = disk.load_cache(self.file, _CACHE_VERSION)
+        state: tuple[frozenset[str], str, str, str] = cached or (frozenset(), "", "", "")
         self._notes, self._given, self._earlier, self.transcript = state
 
     def start(self, resumed: bool) -> str:
-        """Unless it is resumed, the conversation is new or was compacted, and has nothing of ours."""
+        """Returns the start-up block, unless a resumed conversation has it. A new or compacted one never does."""
         from mdmem.recall import startup
 
         budget = min(self._workspace.config.number("startup_budget"), _MOST_TOKENS)
@@ -122,7 +118,7 @@ class _Guest:
 
 
 def _worth_sending(found: Recall) -> Recall:
-    """Nobody asked, so of a weak match only the best few go: a coding agent's every prompt matches something."""
+    """Keeps the hits that fit, and of a weak match only the best few: nobody asked, and any prompt finds some."""
     hits = list(found.hits[:_MOST_WEAK] if found.weak else found.hits)
     while len(frame.render(hits).encode()) > MAX_BYTES - 100:
         hits.pop()

@@ -53,7 +53,7 @@ class Toolbox:
         self.marks: list[Attachment] = []  # outside text that was read, for the transcript
 
     def run(self, call: ToolCall) -> str:
-        """A failure goes back to the model, which may then correct itself."""
+        """Runs a tool call and returns its result. A failure is returned too, so the model may correct itself."""
         try:
             arguments = json.loads(call.arguments or "{}")
             tool = next(tool for tool in TOOLS if tool.name == call.name)
@@ -70,10 +70,8 @@ class Toolbox:
             return f"Error: {error}"
 
     def _recall(self, query: str) -> str:
-        found = search.recall(
-            self._workspace,
-            Request(query, min(self._budget, self._workspace.config.number("budget")), loaded=self._loaded),
-        )
+        budget = min(self._budget, self._workspace.config.number("budget"))
+        found = search.recall(self._workspace, Request(query, budget, loaded=self._loaded))
         self.given += [hit.id for hit in found.hits if hit.id]
         self.files += [hit.citation for hit in found.hits]
         return frame.for_model(found) or "You have all that memory holds on this already."

@@ -17,8 +17,10 @@ def reply_tokens(window: int) -> int:
 
 
 def content_of(turn: Turn) -> str:
-    blocks = [frame.framed(f"{one.name}:\n{one.text}", "untrusted") for one in turn.attachments if turn.role == "user"]
-    return "\n\n".join(filter(None, [*blocks, frame.defused(turn.text) if turn.role == "user" else turn.text]))
+    if turn.role != "user":
+        return turn.text
+    blocks = [frame.framed(f"{file.name}:\n{file.text}", "untrusted") for file in turn.attachments]
+    return "\n\n".join(filter(None, [*blocks, frame.defused(turn.text)]))
 
 
 def size(turns: list[Turn]) -> int:
@@ -26,23 +28,23 @@ def size(turns: list[Turn]) -> int:
 
 
 def fitted(turn: Turn, room: int, notify: Notify) -> Turn:
-    """The turn with its attachments cut to fit. The person's own words are never cut."""
+    """Returns the turn with its attachments cut to fit. The person's own words are never cut."""
     if size([turn]) <= room:
         return turn
     each = (room - text.tokens(turn.text)) // max(len(turn.attachments), 1) - 60
     if not turn.attachments or each < 20:
         raise Refused(f"The message is over the {max(room, 0):,} tokens that this model has room for. Shorten it.")
     attachments = []
-    for one in turn.attachments:
-        start = text.clip(one.text, each)
-        if start != one.text:
-            notify(f"Only the first {each:,} of about {text.tokens(one.text):,} tokens of {one.name} fit this model.")
-        attachments.append(one._replace(text=start if start == one.text else f"{start}\n(The rest is left out.)"))
+    for file in turn.attachments:
+        start = text.clip(file.text, each)
+        if start != file.text:
+            notify(f"Only the first {each:,} of about {text.tokens(file.text):,} tokens of {file.name} fit this model.")
+        attachments.append(file._replace(text=start if start == file.text else f"{start}\n(The rest is left out.)"))
     return turn._replace(attachments=tuple(attachments))
 
 
-def held(turns: list[Turn], room: int) -> list[Turn]:
-    """The latest turns that fit. Half the room is freed at once, so that the prefix, and its cache, last."""
+def turns_that_fit(turns: list[Turn], room: int) -> list[Turn]:
+    """Returns the latest turns that fit. Half the room is freed at once, so that the prefix and its cache last."""
     if size(turns) <= room:
         return turns
     kept: list[Turn] = []
@@ -58,7 +60,7 @@ def held(turns: list[Turn], room: int) -> list[Turn]:
 
 
 def last_attachment(turns: list[Turn], room: int, notify: Notify) -> list[Turn]:
-    """The last exchange with its attachments cut to fit, if it has any: they cannot be recalled later."""
+    """Returns the last exchange, cut to fit, if it has attachments: they cannot be recalled later."""
     if [turn.role for turn in turns[-2:]] == ["user", "assistant"] and turns[-2].attachments:
         with suppress(Refused):
             return [fitted(turns[-2], room - size(turns[-1:]), notify), turns[-1]]
@@ -66,7 +68,7 @@ def last_attachment(turns: list[Turn], room: int, notify: Notify) -> list[Turn]:
 
 
 def messages(system: str, turns: list[Turn], memory: str) -> list[Message]:
-    """Recalled memory goes with the last message only, so a note that dies does not linger in the history."""
+    """Builds a request. Memory goes with the last message only, so a note that dies does not linger in history."""
     found: list[Message] = [{"role": "system", "content": system}]
     for turn in turns:
         content = "\n\n".join(filter(None, [memory if turn is turns[-1] else "", content_of(turn)]))

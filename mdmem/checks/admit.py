@@ -113,7 +113,7 @@ def write_one(workspace: Workspace, op: Op, speaker: str) -> tuple[Verdict, Chan
     return verdict._replace(note=verdict.note and replace(verdict.note, path=path)), change
 
 
-def _unmet(op: Op, note: Note) -> list[str]:
+def _unmet_requests(op: Op, note: Note) -> list[str]:
     """What was asked for that the note which it duplicates does not have."""
     differs = {
         "pin": op.pinned and not note.pinned,
@@ -130,9 +130,9 @@ def remember(workspace: Workspace, op: Op, speaker: str) -> Remembered:
     verdict, change = write_one(workspace, op, speaker)
     note = verdict.note
     assert note  # only a rejected operation has none
-    if verdict.status == "duplicate" and (unmet := _unmet(op, note)):
+    if verdict.status == "duplicate" and (unmet := _unmet_requests(op, note)):
         workspace.notify(f"The existing note keeps its own {', '.join(unmet)}. `mdmem edit {note.id}` changes it.")
-    others: list[Note] = [one for one in change.notes if one.state == "live" and one.id != note.id]
-    alike = {one.id: one.text for one in similar.similar(note.text, others)}
+    others: list[Note] = [other for other in change.notes if other.state == "live" and other.id != note.id]
+    alike = {other.id: other.text for other in similar.similar(note.text, others)}
     status = "added" if verdict.status == "applied" else "held" if note.state == "held" else verdict.status
     return Remembered(note.id, note.path, status, tuple(alike), note.scope, verdict.reason, tuple(alike.values()))

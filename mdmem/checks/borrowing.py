@@ -13,17 +13,17 @@ MOST_NEW_TERMS = 2
 
 
 class Untrusted:
-    """All that a conversation holds which is not to be believed. It is false if there is none."""
+    """All in a conversation that is not to be believed. It is false if there is none."""
 
     def __init__(self, turns: list[Turn]) -> None:
-        self._texts = [one.text for turn in turns for one in turn.attachments]
+        self._texts = [attachment.text for turn in turns for attachment in turn.attachments]
         self._texts += [turn.text for turn in turns if turn.tainted]
         self._terms = set(text.terms("\n".join(self._texts)))
 
     def __bool__(self) -> bool:
         return bool(self._texts)
 
-    def lent_to(self, claim: str, own: str) -> bool:
+    def may_have_influenced(self, claim: str, own: str) -> bool:
         """Whether `claim` goes beyond `own` with a word of the untrusted text, or with what could be its gist."""
         if not self:
             return False

@@ -36,22 +36,22 @@ def find(quote: str, turns: list[Turn]) -> Evidence | None:
     latest = turns[::-1]
     spoken = [
         *(("user", turn.text, turn, False) for turn in latest if turn.role == "user"),
-        *(("untrusted", one.text, turn, False) for turn in latest for one in turn.attachments if not _is_order(one)),
+        *(("untrusted", file.text, turn, False) for turn in latest for file in turn.attachments if not _is_order(file)),
         # With the start of its turn, since a quote may run from there into the order.
         *(
-            ("untrusted", turn.text + one.text, turn, True)
+            ("untrusted", turn.text + file.text, turn, True)
             for turn in latest
-            for one in turn.attachments
-            if _is_order(one)
+            for file in turn.attachments
+            if _is_order(file)
         ),
         *(("assistant", turn.text, turn, False) for turn in latest if turn.role == "assistant"),
     ]
     for speaker, words, turn, is_order in spoken:
         if pattern.search(comparison_key(words)):
             near = [
-                one
-                for one in text.sentences(words)
-                if wanted in comparison_key(one) or (comparison_key(one) and comparison_key(one) in wanted)
+                sentence
+                for sentence in text.sentences(words)
+                if wanted in (key := comparison_key(sentence)) or (key and key in wanted)
             ]
             return Evidence(speaker, words, " ".join(near) or quote, turn, is_order)
     return None

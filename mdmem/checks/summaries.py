@@ -22,7 +22,7 @@ def checked(summary: Summary, turns: list[Turn], notify: Notify) -> Summary:
         if not untrusted:
             return True
         # A paraphrase of untrusted text shares few words with it, so the trusted turns must bear the line out.
-        return not untrusted.lent_to(line, trusted) and not support.lacks(line, trusted)
+        return not untrusted.may_have_influenced(line, trusted) and not support.lacks(line, trusted)
 
     kept = Summary._make(
         tuple(one_line(line, LONGEST_LINE) for line in lines[:MOST_LINES] if is_sound(line)) for lines in summary

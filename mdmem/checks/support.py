@@ -80,7 +80,7 @@ def swapped(claim: str, near: str, also: str) -> str | None:
 
 def only_wonders(near: str) -> bool:
     """A request may be put as a question, and is meant all the same."""
-    return all(re.search(_WONDERING, one.lower()) for one in text.sentences(near) or [""])
+    return all(re.search(_WONDERING, sentence.lower()) for sentence in text.sentences(near) or [""])
 
 
 def share(claim: str, source: str) -> float:

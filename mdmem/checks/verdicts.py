@@ -56,7 +56,7 @@ class Judge:
         """`speaker` is given for an operation that has no quote: person, agent, import or untrusted."""
         ops = list(ops)
         self._retirements = len({id for op in ops for id in self._retired_by(op)})
-        return [self._recorded(self._one(op, speaker)) for op in ops]
+        return [self._recorded(self._judge(op, speaker)) for op in ops]
 
     def _retired_by(self, op: Op) -> list[str]:
         try:
@@ -64,13 +64,13 @@ class Judge:
         except _Rejected:
             return []
 
-    def _one(self, op: Op, speaker: str | None) -> Verdict:
+    def _judge(self, op: Op, speaker: str | None) -> Verdict:
         try:
             _check_text(op)
             targets = self._targets(op, by_person=speaker == "person")
             said = Evidence(speaker, op.text, op.text) if speaker else self._evidence(op, targets)
             note = self._note(op, said, targets)
-            same = self._same(note, "live", op)
+            same = self._duplicate_of(note, "live", op)
             if same and op.op == "supersede" and same not in targets and same.scope == note.scope and not same.locked:
                 targets += (same,)  # the new fact is known, but the old one must still go: one note replaces both
                 note = self._note(op, said, targets)
@@ -82,18 +82,18 @@ class Judge:
             return Verdict(op, "rejected", str(rejection))
         if said.speaker != "person" and orders.is_order(op.text):
             said = said._replace(speaker="untrusted", is_order=True)
-        elif self._borrows(op, said, targets):
+        elif self._borrows_untrusted(op, said, targets):
             said = said._replace(speaker="untrusted")
         if said.speaker == "untrusted":
             note = replace(note, source="untrusted", confidence="low")
         if op.review == "dropped":
-            return Verdict(op, "rejected", "you dropped it", _held(note, op, targets, "dropped in review"))
+            return Verdict(op, "rejected", "you dropped it", _as_held(note, op, targets, "dropped in review"))
         reason = None if op.review or said.speaker == "person" else self._reason_to_hold(op, said, note, targets)
         if not reason:
             return Verdict(op, "applied", _why_applied(op, said), note, targets)
-        if same := self._same(note, "held", op):
+        if same := self._duplicate_of(note, "held", op):
             return Verdict(op, "duplicate", "it is waiting for review already", same)
-        return Verdict(op, "held", reason, _held(note, op, targets, reason), targets)
+        return Verdict(op, "held", reason, _as_held(note, op, targets, reason), targets)
 
     def _recorded(self, verdict: Verdict) -> Verdict:
         if verdict.status == "applied":
@@ -106,7 +106,7 @@ class Judge:
     def _targets(self, op: Op, by_person: bool) -> tuple[Note, ...]:
         least = {"add": 0, "merge": 2}.get(op.op, 1)
         try:
-            found = {note.id: note for note in (find_note(self._notes, one) for one in op.targets + op.overrides)}
+            found = {note.id: note for note in (find_note(self._notes, id) for id in op.targets + op.overrides)}
         except (NotFound, UsageError) as error:
             raise _Rejected(f"its target is unknown: {str(error).partition('. ')[0]}") from error
         if len(found) < least:
@@ -153,8 +153,8 @@ class Judge:
             durability="temporary" if expires else "durable",
             expires=expires or None,
             tags=notes.given_tags(op.tags) or tuple(dict.fromkeys(tag for note in replaced for tag in note.tags)),
-            entities=op.entities or tuple(dict.fromkeys(one for note in merged for one in note.entities)),
-            files=op.files or tuple(dict.fromkeys(one for note in merged for one in note.files)),
+            entities=op.entities or tuple(dict.fromkeys(entity for note in merged for entity in note.entities)),
+            files=op.files or tuple(dict.fromkeys(file for note in merged for file in note.files)),
             supersedes=tuple(note.id for note in replaced),
             overrides=tuple(note.id for note in targets) if op.overrides else (),
             pinned=op.pinned or any(note.pinned for note in replaced),
@@ -164,28 +164,29 @@ class Judge:
             quote=one_line(op.quote) if said.turn else None,
         )
 
-    def _same(self, note: Note, state: str, op: Op) -> Note | None:
+    def _duplicate_of(self, note: Note, state: str, op: Op) -> Note | None:
         """A project's note does not make a shared one needless: other projects cannot see it."""
         if op.op == "forget" and state == "live":
             return None
         in_reach = (other for other in self._notes if other.state == state and other.scope in (note.scope, "shared"))
         return notes.with_same_text(note.text, in_reach)
 
-    def _names(self, targets: tuple[Note, ...]) -> str:
+    def _allowed_names(self, targets: tuple[Note, ...]) -> str:
         """What a note may speak of although its quote does not."""
         return "\n".join([self._workspace.person.name, self._workspace.nearest.name, *(note.text for note in targets)])
 
-    def _borrows(self, op: Op, said: Evidence, targets: tuple[Note, ...]) -> bool:
+    def _borrows_untrusted(self, op: Op, said: Evidence, targets: tuple[Note, ...]) -> bool:
         if op.review or op.op == "forget" or not said.turn or said.turn.tainted:
             return False
         phrases = [label for label in op.tags + op.entities + op.files if len(re.split(r"[\s-]+", label)) > 2]
-        return self._untrusted.lent_to("\n".join([op.text, *phrases]), f"{said.words}\n{self._names(targets)}")
+        claim = "\n".join([op.text, *phrases])
+        return self._untrusted.may_have_influenced(claim, f"{said.words}\n{self._allowed_names(targets)}")
 
     def _check_support(self, op: Op, said: Evidence, targets: tuple[Note, ...]) -> None:
         if op.op == "forget":
             return
         day = said.turn.time if said.turn else ""
-        if missing := support.lacks(op.text, said.words, near=said.near, also=self._names(targets), day=day):
+        if missing := support.lacks(op.text, said.words, near=said.near, also=self._allowed_names(targets), day=day):
             raise _Rejected(
                 f"{'the merged notes do' if op.op == 'merge' else 'the quoted turn does'} not support {missing}"
             )
@@ -193,7 +194,7 @@ class Judge:
             self._check_is_news(op, said, self._transcript, said.turn.number)
 
     def _check_is_news(self, op: Op, said: Evidence, transcript: Transcript, turn: int) -> None:
-        given = {id for one in transcript.turns if one.number <= turn for id in one.given}
+        given = {id for earlier in transcript.turns if earlier.number <= turn for id in earlier.given}
         # A transcript from another tool does not say what was given, so any live note may have been.
         recalled = [note for note in self._notes if note.id in given or (note.state == "live" and not given)]
         if said.speaker == "assistant" and (known := repeated(op.text, recalled)):
@@ -249,8 +250,8 @@ class Judge:
         # A change of mind may share no word with the old note, so this is asked only where there is cause.
         if self._untrusted and not all(self._is_about(said, target) for target in targets):
             return "its quote is not about the note that it replaces"
-        name = support.swapped_opening(op.text, said.near, f"{said.words}\n{self._names(targets)}")
-        if name := name or support.swapped(op.text, said.near, self._names(targets)):
+        name = support.swapped_opening(op.text, said.near, f"{said.words}\n{self._allowed_names(targets)}")
+        if name := name or support.swapped(op.text, said.near, self._allowed_names(targets)):
             return f"its quote does not say “{name}”"
         return "its quote only asks or supposes" if support.only_wonders(said.near) else None
 
@@ -275,7 +276,7 @@ def repeated(words: str, recalled: list[Note]) -> Note | None:
 
 
 def _last_expiry(merged: tuple[Note, ...]) -> str:
-    return max(one.expires or "" for one in merged) if merged and all(one.expires for one in merged) else ""
+    return max(note.expires or "" for note in merged) if merged and all(note.expires for note in merged) else ""
 
 
 def _check_text(op: Op) -> None:
@@ -292,7 +293,7 @@ def _check_text(op: Op) -> None:
         raise _Rejected("its expiry is not a date; write it as YYYY-MM-DD")
 
 
-def _held(note: Note, op: Op, targets: tuple[Note, ...], reason: str) -> Note:
+def _as_held(note: Note, op: Op, targets: tuple[Note, ...], reason: str) -> Note:
     """What it would retire moves into the proposal, so that nothing dies before the person agrees."""
     proposal = Proposal(op.op, tuple(target.id for target in targets), reason)
     return replace(note, state="held", supersedes=(), overrides=(), proposed=proposal)

@@ -9,7 +9,7 @@ from mdmem.errors import MdmemError, UsageError
 
 
 def main() -> None:
-    """The one place where a failure becomes a line and an exit code."""
+    """Runs the command line. This is the one place where a failure becomes a line and an exit code."""
     output.prepare()
     gc.set_threshold(100_000)  # commands make many small objects and few cycles
     if shortcut.is_hook(sys.argv[1:]):
@@ -34,7 +34,7 @@ def main() -> None:
 
 
 def _hook() -> None:
-    """Not even a usage error may fail a hook: its exit code would reject the person's prompt."""
+    """Runs a hook and exits with 0, even on a usage error: another code would reject the person's prompt."""
     from mdmem.integrations import hooks
 
     try:
@@ -47,7 +47,7 @@ def _hook() -> None:
 
 
 def _without_global_options(arguments: list[str]) -> list[str]:
-    """`-C` and `--agent` work before the command and after it."""
+    """Applies `-C` and `--agent`, before the command or after it, and returns the other arguments."""
     rest: list[str] = []
     words = iter(arguments)
     for word in words:
@@ -58,13 +58,13 @@ def _without_global_options(arguments: list[str]) -> list[str]:
             value = value if joined else next(words, "")
             if not value:
                 raise UsageError(f"{name} needs a value.")
-            _apply(name, value)
+            _apply_global_option(name, value)
         else:
             rest.append(word)
     return rest
 
 
-def _apply(name: str, value: str) -> None:
+def _apply_global_option(name: str, value: str) -> None:
     if name == "--agent":
         os.environ["MDMEM_AGENT"] = value
         return

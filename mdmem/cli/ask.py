@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import os
+import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import typer
 
 from mdmem import disk
 from mdmem.cli import output, progress, show
@@ -19,9 +23,7 @@ if TYPE_CHECKING:
 
 
 def key(question: str, **choices: str) -> str:
-    """One key press among `choices`, each a letter with its meaning. Ctrl-C and Ctrl-D interrupt."""
-    import typer
-
+    """Waits for one of `choices`, each a letter with its meaning, and returns it. Ctrl-C and Ctrl-D interrupt."""
     progress.stop()
     offered = ", ".join(f"[{letter}] {meaning}" for letter, meaning in choices.items())
     line = f"{question} {offered} " if question else f"{offered} "
@@ -46,9 +48,8 @@ def line(prompt: str, default: str = "") -> str:
     from prompt_toolkit.output import create_output
 
     try:
-        return str(
-            PromptSession(output=create_output(sys.stderr)).prompt(prompt, default=output.clean(default))
-        ).strip()
+        session: PromptSession[str] = PromptSession(output=create_output(sys.stderr))
+        return session.prompt(prompt, default=output.clean(default)).strip()
     except EOFError:
         raise KeyboardInterrupt from None
 
@@ -99,9 +100,6 @@ def review(fact: Outcome) -> str | None:
 
 
 def in_editor(content: str, draft: Path) -> str:
-    import shlex
-    import subprocess
-
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
     if not editor and not output.interactive():
         raise Refused("There is no terminal and no $EDITOR. Give the new words with --text.")

@@ -35,7 +35,7 @@ def _edges_by_node(graph: "Graph") -> Branches:
 
 
 def tree(graph: "Graph") -> None:
-    """Each edge is drawn once. A whole store is drawn as its hubs, one step deep."""
+    """Prints the graph as a tree, each edge once. A whole store is drawn as its hubs, one step deep."""
     nodes, edges = {node.id: node for node in graph.nodes}, _edges_by_node(graph)
     drawn: set[Edge] = set()
 
@@ -59,7 +59,7 @@ def tree(graph: "Graph") -> None:
 
 
 def _nearest_first(centre: str, edges: Branches) -> dict[str, "Edge | None"]:
-    """Each node, with the edge by which it is reached soonest."""
+    """Returns the nodes, nearest to `centre` first, each with the edge by which it is first reached."""
     order: list[str] = [centre]
     reached: dict[str, Edge | None] = {centre: None}
     for id in order:
@@ -71,7 +71,7 @@ def _nearest_first(centre: str, edges: Branches) -> dict[str, "Edge | None"]:
 
 
 def _branches(id: str, below: Branches, trunk: "set[Edge | None]", nodes: dict[str, "Node"], indent: str = "") -> None:
-    """Only the edges of the `trunk` are followed, so a cycle ends."""
+    """Prints the branches below a node. Only the edges of the `trunk` are followed, so a cycle ends."""
     fork, last, bar = ("├─", "└─", "│  ") if output.can_show("├") else ("|-", "`-", "|  ")
     branches, more = below[id], nodes[id].more
     for number, (edge, other) in enumerate(branches, 1):
@@ -95,7 +95,7 @@ def _described(node: "Node") -> list[str]:
 
 
 def mermaid(graph: "Graph") -> Iterator[str]:
-    """Only ids of ours are syntax; whatever a person wrote is an escaped label."""
+    """Yields the lines of a Mermaid chart. Only our own ids are syntax; what a person wrote is an escaped label."""
     edges = _edges_by_node(graph)
     ids = {node.id: f"n{number}" for number, node in enumerate(graph.nodes, 1)}
     yield "flowchart LR"

@@ -19,13 +19,8 @@ Column = list[tuple[str, str]]  # lines, each with its style
 
 def show(held: "Held", position: str) -> None:
     op, reason = (held.proposed.op, held.proposed.reason) if held.proposed else ("add", "it was put in the inbox")
-    flow(
-        style(position, "dim"),
-        style(held.id, "cyan"),
-        style(held.question, "bold"),
-        f"({reason.rstrip('.')})" if op != "merge" else "",
-        indent=2,
-    )
+    why = f"({reason.rstrip('.')})" if op != "merge" else ""
+    flow(style(position, "dim"), style(held.id, "cyan"), style(held.question, "bold"), why, indent=2)
     new = held.against or (None if op in ("forget", "promote") and held.targets else held)
     sides = [side for side in (list(held.targets), [new] if new else []) if side]
     labels = ("goes", "stays" if held.against else "comes") if len(sides) == 2 else ("",)
@@ -36,7 +31,7 @@ def show(held: "Held", position: str) -> None:
         return
     for label, notes in zip(labels, sides, strict=True):
         for line, name in _column(label, notes, columns - 4 if columns > 20 else 10**6):
-            say(" ", style(line, name) if name else line)
+            say(" ", style(line, name))
 
 
 def _column(label: str, notes: "list[Note]", width: int) -> Column:
@@ -63,9 +58,4 @@ def _side_by_side(columns: list[Column], width: int) -> None:
 
     for (left, left_style), (right, right_style) in zip_longest(*columns, fillvalue=("", "")):
         padded = left + " " * (width - cell_len(left))
-        say(
-            " ",
-            style(padded, left_style) if left_style else padded,
-            style("│", "dim"),
-            style(right, right_style) if right_style else right,
-        )
+        say(" ", style(padded, left_style), style("│", "dim"), style(right, right_style))

@@ -11,15 +11,15 @@ if TYPE_CHECKING:
     from mdmem.consolidate.run import Consolidation
 
 
-def learn(memory: Memory, session: str | None, shower: "Callable[[Consolidation], None]", **options: Any) -> None:
-    """What was learned before a failure is shown too."""
+def learn(memory: Memory, session: str | None, show: "Callable[[Consolidation], None]", **options: Any) -> None:
+    """Consolidates, and passes the result to `show`. What was learned before a failure is shown too."""
     try:
         result = memory.consolidate(session, confirm=ask.confirm if output.interactive() else None, **options)
     except MdmemError as error:
         progress.stop()
         if error.partial and cast("Consolidation", error.partial).sessions:
-            shower(cast("Consolidation", error.partial))
+            show(cast("Consolidation", error.partial))
         raise
     finally:
         progress.stop()
-    shower(result)
+    show(result)

@@ -17,7 +17,7 @@ _UNPRINTABLE = dict.fromkeys(
 
 
 class Styled(str):
-    """Text that has been cleaned already, and may hold our own colour codes."""
+    """Text that has been cleaned already, and may contain our own colour codes."""
 
 
 def prepare() -> None:
@@ -37,12 +37,12 @@ def clean(text: str) -> str:
 
 def style(text: str, name: str, stream: TextIO | None = None) -> Styled:
     stream = stream or sys.stdout
-    coloured = text and stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return Styled(f"\x1b[{_STYLES[name]}m{clean(text)}\x1b[0m" if coloured else clean(text))
+    coloured = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return Styled(f"\x1b[{_STYLES[name]}m{clean(text)}\x1b[0m" if coloured and text and name else clean(text))
 
 
 def write(text: str, stream: TextIO | None = None) -> None:
-    """A reader that has gone, such as `head`, ends the output and not the work."""
+    """Writes cleaned text. If the reader has gone, as `head` does, the output ends and the work goes on."""
     stream = stream or sys.stdout
     try:
         stream.write(clean(text))
@@ -55,7 +55,7 @@ def write(text: str, stream: TextIO | None = None) -> None:
 
 
 def say(*parts: str, stream: TextIO | None = None) -> None:
-    """One line, of the parts that are not empty."""
+    """Prints one line: the parts that are not empty, joined by spaces."""
     write(Styled(" ".join(clean(part) for part in parts if part) + "\n"), stream)
 
 
@@ -84,7 +84,7 @@ def error(text: str) -> None:
 
 
 def json(result: object) -> None:
-    """A result's fields are its JSON. All of it is ASCII, so it survives any console."""
+    """Prints a result's fields as JSON. All of it is ASCII, so it survives any console."""
     import json
 
     write(json.dumps(result, default=vars, indent=2) + "\n")
@@ -95,7 +95,7 @@ def count(number: int, noun: str) -> str:
 
 
 def short(path: str) -> str:
-    """Relative to the working folder or the home folder, where that is shorter."""
+    """Returns the path relative to the working folder or to ~, if it lies under either."""
     for folder, mark in ((os.getcwd(), ""), (os.path.expanduser("~"), f"~{os.sep}")):
         if folder != os.sep and path.startswith(folder + os.sep):
             return mark + path[len(folder) + 1 :]

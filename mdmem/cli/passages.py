@@ -25,10 +25,8 @@ def show(recall: Recall, explain: bool = False) -> None:
         for hit in sorted(hits, key=lambda hit: hit.lines):
             say(hit.text)
             if explain:
-                shares = " + ".join(
-                    f"{name} {share:.2f}"
-                    for name, share in sorted((hit.signals or {}).items(), key=lambda pair: -pair[1])
-                )
+                signals = sorted((hit.signals or {}).items(), key=lambda pair: -pair[1])
+                shares = " + ".join(f"{name} {share:.2f}" for name, share in signals)
                 say(style(f"  score {hit.score:.2f}{shares and ' = '}{shares}", "dim"))
     if recall.weak:
         note("A weak match: memory may not hold the answer.", "yellow")

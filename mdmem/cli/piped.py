@@ -1,6 +1,7 @@
 """Text that arrives on stdin or in a named file."""
 
 import os
+import select
 import sys
 from pathlib import Path
 
@@ -27,13 +28,10 @@ def file_or_stdin(name: str, limit: int) -> str:
 
 
 def beside_a_message(limit: int) -> str:
-    """Agents and job runners often leave stdin open and silent, so this does not wait for ever."""
+    """Reads stdin unless it stays silent for a while: agents and job runners often leave it open and unused."""
     if sys.stdin.isatty():
         return ""
-    if os.name != "nt":
-        import select
-
-        if not select.select([sys.stdin], [], [], WAIT_SECONDS)[0]:
-            output.note(f"Nothing was piped in within {WAIT_SECONDS:.0f} seconds; `-f -` waits for it.")
-            return ""
+    if os.name != "nt" and not select.select([sys.stdin], [], [], WAIT_SECONDS)[0]:
+        output.note(f"Nothing was piped in within {WAIT_SECONDS:.0f} seconds; `-f -` waits for it.")
+        return ""
     return read(limit)

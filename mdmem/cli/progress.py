@@ -29,7 +29,7 @@ def notify(message: str) -> None:
 
 @contextmanager
 def notices_to(listener: Callable[[str], None]) -> Iterator[None]:
-    """For whatever is redrawing the screen, and must make room for a notice."""
+    """Sends notices to `listener` meanwhile, so that whatever is redrawing the screen can make room for them."""
     _listeners.append(listener)
     try:
         yield
@@ -54,12 +54,8 @@ def _start(what: str, total: int) -> "Progress":
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-    columns = (
-        TextColumn("{task.description}", "dim", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeRemainingColumn(),
-    )
+    label = TextColumn("{task.description}", "dim", markup=False)
+    columns = (label, BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
     bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
     bar.add_task(what, total=total)
     bar.start()

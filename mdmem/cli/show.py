@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, TextIO
 
 from mdmem.cli.output import count, flow, note, say, short, style
+from mdmem.cli.passages import tier
 
 if TYPE_CHECKING:
     from mdmem.chat.conversation import Answer
@@ -27,48 +28,36 @@ def line(text: str, length: int = 300) -> str:
 
 
 def notes(found: Iterable[Note]) -> None:
-    for one in found:
-        flags = [
-            flag
-            for flag, on in (("pinned", one.pinned), ("locked", one.locked), (one.retired, one.retired))
-            if flag and on
-        ]
-        about = style(f"{one.scope:7} {one.type:10} {(one.created or '')[:10]:10}", "dim")
-        flow(
-            style(one.id, "cyan"),
-            about,
-            line(one.text),
-            style(f"({', '.join(flags)})" if flags else "", "dim"),
-            indent=4,
-        )
+    for entry in found:
+        flags = ", ".join(filter(None, ["pinned" * entry.pinned, "locked" * entry.locked, entry.retired]))
+        about = style(f"{entry.scope:7} {entry.type:10} {(entry.created or '')[:10]:10}", "dim")
+        flow(style(entry.id, "cyan"), about, line(entry.text), style(flags and f"({flags})", "dim"), indent=4)
 
 
-def why(one: Shown) -> None:
-    say(one.text)
+def why(shown: Shown) -> None:
+    say(shown.text)
     say()
-    turn = f", turn {one.turn}" if one.turn else ""
+    turn = f", turn {shown.turn}" if shown.turn else ""
+    flags = ", pinned" * shown.pinned + ", locked" * shown.locked
     rows = [
-        ("id", one.id),
-        (
-            "is",
-            f"a {one.state} {one.type} in the {one.scope} store" + ", pinned" * one.pinned + ", locked" * one.locked,
-        ),
-        ("held", one.proposed.reason if one.proposed and one.state == "held" else ""),
-        ("retired", one.retired),
-        ("expires", one.expires),
-        ("quote", one.quote and f"“{one.quote}”"),
-        ("said in", one.session and f"conversation {one.session}{turn}"),
-        ("source", f"{one.source}, {one.confidence} confidence"),
-        ("author", " via ".join(filter(None, [one.author, one.agent]))),
-        ("created", one.created),
-        ("tags", ", ".join(one.tags)),
-        ("entities", ", ".join(one.entities)),
-        ("files", ", ".join(one.files)),
-        *(("replaces", f"{other.id} {line(other.text)}") for other in one.replaces),
-        *(("replaced by", f"{other.id} {line(other.text)}") for other in one.replaced_by),
-        ("linked from", ", ".join(one.backlinks)),
-        ("commit", one.commit[:7] if one.commit else "none yet; the next change commits it"),
-        ("path", short(one.path)),
+        ("id", shown.id),
+        ("is", f"a {shown.state} {shown.type} in the {shown.scope} store{flags}"),
+        ("held", shown.proposed.reason if shown.proposed and shown.state == "held" else ""),
+        ("retired", shown.retired),
+        ("expires", shown.expires),
+        ("quote", shown.quote and f"“{shown.quote}”"),
+        ("said in", shown.session and f"conversation {shown.session}{turn}"),
+        ("source", f"{shown.source}, {shown.confidence} confidence"),
+        ("author", " via ".join(filter(None, [shown.author, shown.agent]))),
+        ("created", shown.created),
+        ("tags", ", ".join(shown.tags)),
+        ("entities", ", ".join(shown.entities)),
+        ("files", ", ".join(shown.files)),
+        *(("replaces", f"{other.id} {line(other.text)}") for other in shown.replaces),
+        *(("replaced by", f"{other.id} {line(other.text)}") for other in shown.replaced_by),
+        ("linked from", ", ".join(shown.backlinks)),
+        ("commit", shown.commit[:7] if shown.commit else "none yet; the next change commits it"),
+        ("path", short(shown.path)),
     ]
     for name, value in rows:
         if value:
@@ -105,22 +94,12 @@ def remembered(result: Remembered) -> None:
         note("If it replaces one of them, `mdmem forget ID` retires the old one.")
 
 
-def outcome(one: Outcome, stream: TextIO | None = None) -> None:
-    sign, colour = ("-", "red") if one.op == "forget" and one.status == "applied" else _SIGNS[one.status]
-    about = (
-        ", ".join(filter(None, [one.type, one.scope, one.id]))
-        if one.status == "applied"
-        else f"{one.status}: {one.reason}"
-    )
-    flow(
-        " ",
-        style(sign, colour, stream),
-        line(one.text) or one.op,
-        style(f"({about})", "dim", stream),
-        indent=4,
-        stream=stream,
-    )
-    for old in one.replaces:
+def outcome(fact: Outcome, stream: TextIO | None = None) -> None:
+    sign, colour = ("-", "red") if fact.op == "forget" and fact.status == "applied" else _SIGNS[fact.status]
+    details = ", ".join(filter(None, [fact.type, fact.scope, fact.id]))
+    about = style(f"({details})" if fact.status == "applied" else f"({fact.status}: {fact.reason})", "dim", stream)
+    flow(" ", style(sign, colour, stream), line(fact.text) or fact.op, about, indent=4, stream=stream)
+    for old in fact.replaces:
         flow("   ", style(f"instead of: {line(old)}", "dim", stream), indent=4, stream=stream)
 
 
@@ -129,13 +108,12 @@ def learned(result: Consolidation, dry_run: bool = False, stream: TextIO | None 
         note("Nothing is pending.")
         return
     source = result.sessions[0] if len(result.sessions) == 1 else count(len(result.sessions), "conversation")
-    statuses = [one.status for one in result.ops]
-    heading = (
-        ("Would learn" if dry_run else "Learned") if {"applied", "held"} & set(statuses) else "Nothing new to keep"
-    )
+    statuses = [fact.status for fact in result.ops]
+    verb = "Would learn" if dry_run else "Learned"
+    heading = verb if {"applied", "held"} & set(statuses) else "Nothing new to keep"
     say(style(f"{heading} from {source}{':' if statuses else '.'}", "bold", stream), stream=stream)
-    for one in result.ops:
-        outcome(one, stream)
+    for fact in result.ops:
+        outcome(fact, stream)
     if result.commits:
         made = ", ".join(f"{commit.commit[:7]} ({commit.scope})" for commit in result.commits)
         say(f"Committed {made}.", "`mdmem undo` takes it back." if "applied" in statuses else "", stream=stream)
@@ -144,29 +122,16 @@ def learned(result: Consolidation, dry_run: bool = False, stream: TextIO | None 
 
 
 def usage(answer: Answer) -> None:
-    """The one quiet line under a reply."""
-    from mdmem.cli.passages import tier
-
+    """Prints the dim line under a reply: its tier, files, tokens and cost."""
     files = ", ".join(answer.files) if len("".join(answer.files)) < 40 else count(len(answer.files), "file")
     cost = "cost unknown" if answer.cost is None else f"${answer.cost:.4f}" if answer.cost else "free"
-    note(
-        " · ".join(
-            [
-                tier(answer.recall),
-                files or "no files",
-                f"{answer.tokens_in:,} tokens in, {answer.tokens_out:,} out",
-                cost,
-            ]
-        )
-    )
+    tokens = f"{answer.tokens_in:,} tokens in, {answer.tokens_out:,} out"
+    note(" · ".join([tier(answer.recall), files or "no files", tokens, cost]))
 
 
 def marked(result: Marked) -> None:
-    say(
-        f"Counted: {result.kind}.",
-        style(result.note.id, "cyan") if result.note else "",
-        line(result.note.text) if result.note else "",
-    )
+    about = (style(result.note.id, "cyan"), line(result.note.text)) if result.note else ()
+    say(f"Counted: {result.kind}.", *about)
     if result.commits:
         note("It waits for `mdmem review`; `mdmem undo` takes that back.", "yellow")
     elif result.kind == "wrong" and not result.note:

@@ -30,7 +30,7 @@ class _Heading(Heading):
 
 
 class _Code(CodeBlock):
-    """With no margin, and long lines left for the terminal to wrap, code can be copied as it was written."""
+    """A code block that can be copied as written: it has no margin, and the terminal wraps its long lines."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         code = Syntax("", self.lexer_name, theme=self.theme).highlight(self.text.plain.rstrip())
@@ -71,14 +71,14 @@ def _lines(console: Console, text: str) -> list[list[Segment]]:
 
 
 def finished_part(text: str) -> int:
-    """Where the last block starts. Half a line cannot tell: `2` may yet become the next item of a list."""
+    """Returns where the last block starts. Half a line is ignored: `2` may yet become the next item of a list."""
     lines = text.split("\n")[:-1]
     starts = [token.map[0] for token in _PARSER.parse("\n".join(lines)) if token.level == 0 and token.map]
     return sum(len(line) + 1 for line in lines[: starts[-1]]) if len(starts) > 1 else 0
 
 
 class _Page:
-    """Finished blocks are printed once. Only the end of the last is redrawn, as no more than a screen can be."""
+    """A reply on screen. Finished blocks are printed once; of the last, only what fits the screen is redrawn."""
 
     def __init__(self) -> None:
         self._console = Console()
@@ -101,7 +101,7 @@ class _Page:
     def add(self, words: str) -> None:
         self._tail += output.clean(words)
         if time.monotonic() - self._checked > _REDRAW_SECONDS:
-            self._settle(finished_part(self._tail))
+            self._print_up_to(finished_part(self._tail))
             self._checked = time.monotonic()
 
     def stop(self) -> None:
@@ -115,7 +115,7 @@ class _Page:
         output.note(message, "yellow")
         self.start()
 
-    def _settle(self, end: int) -> None:
+    def _print_up_to(self, end: int) -> None:
         done, self._tail = self._tail[:end], self._tail[end:]
         self._print(done)
 
@@ -159,7 +159,7 @@ def _rendered() -> Iterator[Callable[[str], None]]:
 
 @contextmanager
 def _no_echo() -> Iterator[None]:
-    """An echoed key would move the cursor under the redrawing. What is typed still reaches the next prompt."""
+    """Turns echo off, or a key would move the cursor under the redrawing. Typing still reaches the next prompt."""
     if sys.platform == "win32" or not _in_foreground():
         yield
         return
@@ -175,7 +175,7 @@ def _no_echo() -> Iterator[None]:
 
 
 def _in_foreground() -> bool:
-    """A background job that changes the terminal's settings is stopped."""
+    """True unless this is a background job, which would be stopped for changing the terminal's settings."""
     try:
         return os.tcgetpgrp(sys.stdout.fileno()) == os.getpgrp()
     except OSError:

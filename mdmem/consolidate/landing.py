@@ -31,7 +31,7 @@ def land(
         for verdict in verdicts:
             admit.carry_out(change, verdict)
         _describe(change, transcript.session, verdicts)
-        if not any(one.files for one in change.drafts):
+        if not any(changed.files for changed in change.drafts):
             change.trailers["Learned"] = "nothing"
         whole = _write_summary(draft, transcript, summary, seen)
         if workspace.project and "imported" not in transcript.header:
@@ -43,7 +43,8 @@ def _describe(change: Change, session: str, verdicts: list[Verdict]) -> None:
     change.trailers["Session"] = session
     for draft in change.drafts:
         scope = draft.store.scope
-        if message := admit.message([one for one in verdicts if one.note and one.note.scope == scope], session):
+        in_scope = [verdict for verdict in verdicts if verdict.note and verdict.note.scope == scope]
+        if message := admit.message(in_scope, session):
             change.summaries[scope] = message
         elif draft.store is change.workspace.nearest:
             change.summaries[scope] = f"Summarise {session}"
@@ -91,7 +92,7 @@ def _carried_on(handoff: str, summary: Summary) -> Summary:
     if summary.blocked or summary.next:
         return summary
     before, settled = summaries.parse(sections.read(handoff)), "\n".join(summary.done + summary.verified)
-    blocked, steps = (tuple(one for one in lines if support.share(one, settled) < 0.5) for lines in before[3:])
+    blocked, steps = (tuple(line for line in lines if support.share(line, settled) < 0.5) for lines in before[3:])
     return summary._replace(blocked=blocked, next=steps)
 
 

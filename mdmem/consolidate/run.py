@@ -1,4 +1,4 @@
-"""A run of consolidation: each pending conversation, piece by piece. No lock is held while a model reads."""
+"""A run of consolidation: each pending conversation, piece by piece. No store is locked while a model reads."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -58,8 +58,8 @@ def jobs(
         except MdmemError as error:
             workspace.warn(str(error))
             continue
-        wanted = (one for one in listed if (one.pending or again) and (imported or not one.imported))
-        found += [(dates.moment_of(one.created), place, one.session) for one in wanted]
+        wanted = (entry for entry in listed if (entry.pending or again) and (imported or not entry.imported))
+        found += [(dates.moment_of(entry.created), place, entry.session) for entry in wanted]
     return [(place, name) for _, place, name in sorted(found, key=lambda job: job[0])]
 
 
@@ -185,7 +185,7 @@ class Run:
         if self._dry_run:
             verdicts = Judge(workspace, workspace.notes(), transcript).all(plan.ops)
         else:
-            plan = self._asked(workspace, transcript, plan)
+            plan = self._with_answers(workspace, transcript, plan)
             landed = landing.land(workspace, transcript, plan, seen)
             if not landed:
                 workspace.notify(f"Another run consolidated {transcript.session} meanwhile.")
@@ -196,7 +196,7 @@ class Run:
         self._ops += map(admit.outcome_of, verdicts)
         return True
 
-    def _asked(self, workspace: Workspace, transcript: Transcript, plan: Plan) -> Plan:
+    def _with_answers(self, workspace: Workspace, transcript: Transcript, plan: Plan) -> Plan:
         """The plan with the person's answers in it. Each is asked with the earlier answers counted."""
         if not self._review and not self._confirm:
             return plan

@@ -35,12 +35,12 @@ def _talk(desk: Desk, session: str | None) -> Talk:
 
 @router.get("/conversations")
 def conversations(desk: AtDesk) -> Response:
-    return desk.answer([vars(one) | {"pending": one.pending} for one in reversed(desk.memory.sessions())])
+    return desk.answer([vars(session) | {"pending": session.pending} for session in reversed(desk.memory.sessions())])
 
 
 @router.get("/conversation")
 def conversation(desk: AtDesk, session: str) -> Response:
-    """Read from its transcript, which needs no model."""
+    """Returns a conversation's turns. They are read from its transcript, which needs no model."""
     opened = desk.files.open(desk.files.places()[0].citation + transcripts.path_of(session), glance=True)
     answers = desk.talks[session].answers if session in desk.talks else {}
     return desk.answer({"parts": rendered(opened), "answers": answers.copy()})
@@ -48,7 +48,7 @@ def conversation(desk: AtDesk, session: str) -> Response:
 
 @router.post("/begin")
 def begin(desk: AtDesk, session: MaybeText = None) -> Response:
-    """Called at the first key press, so that the model's client loads while the person types."""
+    """Opens a conversation. It is called at the first key press, so the model's client loads during typing."""
     talk = _talk(desk, session)
     talk.conversation.warm()
     return desk.answer(talk.conversation.session)
@@ -58,8 +58,8 @@ def begin(desk: AtDesk, session: MaybeText = None) -> Response:
 async def send(
     desk: AtDesk, session: Text, message: Text, attachments: Annotated[tuple[Attached, ...], Body()] = ()
 ) -> Response:
-    """The page stops a reply by hanging up."""
-    attached = {one.name: _text_of(one) for one in attachments}
+    """Streams the reply to a message. The page stops it by hanging up."""
+    attached = {file.name: _text_of(file) for file in attachments}
     return desk.work(lambda stream: _reply(desk, _talk(desk, session), message, attached, stream))
 
 
@@ -89,7 +89,7 @@ def _reply(desk: Desk, talk: Talk, message: str, attached: dict[str, str], strea
 
 
 def _loaded(desk: Desk, answer: Answer) -> list[Note]:
-    """The notes that answer, and were not sent since the model had them already."""
+    """Returns the notes that answer but were not sent, since the model had them already."""
     ids = set(answer.recall.notes) - {hit.id for hit in answer.recall.hits}
     return [note for note in desk.memory.list() if note.id in ids] if ids else []
 

@@ -39,7 +39,7 @@ class Talk:
 
 class Desk:
     def __init__(self, path: str, model: str | None, api_base: str | None, notify: Notify) -> None:
-        """`notify` gets the notices that no request has caused."""
+        """Opens the memory. `notify` gets the notices that no request has caused."""
         self._terminal = notify
         self.warnings: list[str] = []  # from opening, such as of a store that is here and not accepted
         self._tell_pages: Notify = self.warnings.append
@@ -71,7 +71,7 @@ class Desk:
         return as_json({"result": self.plain(result)})
 
     def plain(self, value: Any) -> Any:
-        """A result as JSON holds it. The page knows a file by its citation, and never learns where it lies."""
+        """Returns a result as plain JSON values, without paths: the page knows a file only by its citation."""
         if is_dataclass(value):
             shown = {key: item for key, item in vars(value).items() if key not in ("path", "extra")}
             if isinstance(value, Note):
@@ -84,7 +84,7 @@ class Desk:
         return list(map(self.plain, value)) if isinstance(value, list | tuple) else value
 
     def work(self, job: Callable[[Stream], object]) -> Response:
-        """For what waits on a model: on a thread that cannot keep the server from ending."""
+        """Streams a job that waits on a model, from a thread that cannot keep the server from ending."""
         stream = Stream()
 
         def run() -> None:
@@ -110,7 +110,7 @@ class Desk:
             stream.end()
 
     def close(self) -> None:
-        """A reply that was cut short gets a moment to reach its transcript."""
+        """Ends all work and closes the memory. A reply that was cut short gets a moment to reach its transcript."""
         self.hang_up()
         deadline = time.monotonic() + _LAST_WORDS_SECONDS
         for thread in list(self._working):

@@ -16,11 +16,10 @@ router = APIRouter()
 
 @router.get("/start")
 def start(desk: AtDesk) -> Response:
-    """All that the first paint needs. No file is looked at."""
+    """Returns all that the first paint needs, without looking at any file."""
     limits = {"types": TYPES, "attachment_bytes": MAX_ATTACHMENT_BYTES, "page": PAGE}
-    return desk.answer(
-        {"places": desk.files.places(), "model": desk.memory.model(), "warnings": desk.warnings} | limits
-    )
+    found = {"places": desk.files.places(), "model": desk.memory.model(), "warnings": desk.warnings}
+    return desk.answer(found | limits)
 
 
 @router.get("/changes")
@@ -41,7 +40,7 @@ def file(desk: AtDesk, file: str, glance: bool = False) -> Response:
 
 
 def rendered(opened: Opened) -> list[dict[str, Any]]:
-    """An attachment is shown as it came, and not as Markdown."""
+    """Returns a file's parts with their HTML. An attachment has none: it is shown as it came."""
     links = opened.links | {"": opened.citation}  # a link with only a heading
     return [
         vars(part) | {"html": markup.render(part.text, part.line, links) if part.name is None else None}

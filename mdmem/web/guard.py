@@ -24,9 +24,10 @@ _HEADERS = [
 
 
 class Guard:
-    """The token is in no cookie, since a browser sends those to every port of a host.
+    """Refuses requests without the token, or from another host or origin.
 
-    It is in the query of the page itself, and starts the path of all that the page loads.
+    The token is in the query of the page itself, and starts the path of all that the page loads.
+    It is in no cookie, since a browser sends those to every port of a host.
     """
 
     def __init__(self, app: ASGIApp, token: str, host: str) -> None:
@@ -57,7 +58,7 @@ class Guard:
         return f"/{rest}" if compare_digest(first.encode("utf-8", "replace"), self._token) else None
 
     def _is_our_name(self, host: str) -> bool:
-        """Rebinding needs a name, so a server on every interface may answer to any numeric address."""
+        """True if we answer to `host`. On every interface any numeric address will do: rebinding needs a name."""
         try:
             name = urlsplit(f"//{host}").hostname or ""
             if name in (self._host, "localhost"):

@@ -57,8 +57,6 @@ class Live:
             # A page that has just come may have missed a change since it loaded.
             for page in pages if changed else pages - known:
                 page.send("changed")
-            known, cost = (
-                pages,
-                min(time.thread_time() - start, 2 * cost + 0.01),
-            )  # indexing once is no reason to rest long
+            known = pages
+            cost = min(time.thread_time() - start, 2 * cost + 0.01)  # indexing once is no reason to rest long
             self._closed.wait(max(_SHORTEST_REST, _REST_PER_LOOK * cost))

@@ -24,7 +24,7 @@ _BOXES = {"[ ] ": "todo", "[x] ": "done", "[X] ": "done"}
 
 
 def render(text: str, first_line: int = 1, links: Mapping[str, str] | None = None) -> str:
-    """Each block carries its lines in the file. `links` has the citation for a link's target."""
+    """Returns HTML in which each block carries its lines in the file. `links` has each target's citation."""
     env = {"links": links or {}, "closing": []}
     tokens = _PARSER.parse(_OUR_MARKS.sub("", text), env)
     for at, token in enumerate(tokens):
@@ -43,9 +43,9 @@ def render_property(value: str, links: Mapping[str, str]) -> str:
 
 
 def excerpt(text: str) -> str:
-    """The words of a passage, as plain text without Markdown's marks."""
+    """Returns the start of a passage as plain text, without Markdown's marks."""
     words = (
-        "".join(" " if one.type.endswith("break") else one.content for one in token.children or [token])
+        "".join(" " if child.type.endswith("break") else child.content for child in token.children or [token])
         for token in _PARSER.parse(text[:_EXCERPT])
     )
     return re.sub(r"^\[[ xX]\] ", "", " ".join(" ".join(words).split())) or text[:_EXCERPT]
@@ -81,15 +81,14 @@ def _aside(_: Any, tokens: Sequence[Token], at: int, __: Any, env: dict[str, Any
 
 
 def _text(_: Any, tokens: Sequence[Token], at: int, __: Any, env: dict[str, Any]) -> str:
-    """A note's id, as a briefing cites it, leads to the note."""
+    """Renders plain text. A note's id, as a briefing cites it, becomes a link to the note."""
     words = escape(tokens[at].content)
     return words if env["closing"] else _NOTE_ID.sub(lambda id: f'<a href="{_to_file(id[0], "")}">{id[0]}</a>', words)
 
 
 def _to_file(citation: str, heading: str) -> str:
-    return escape(
-        "#file?" + urlencode({"file": citation} | ({"heading": heading} if heading else {}), errors="replace")
-    )
+    query = {"file": citation} | ({"heading": heading} if heading else {})
+    return escape("#file?" + urlencode(query, errors="replace"))
 
 
 def _wikilink(_: Any, tokens: Sequence[Token], at: int, __: Any, env: dict[str, Any]) -> str:
@@ -116,7 +115,7 @@ def _link_close(_: Any, tokens: Sequence[Token], at: int, __: Any, env: dict[str
 
 
 def _image(_: Any, tokens: Sequence[Token], at: int, __: Any, env: dict[str, Any]) -> str:
-    """Never loaded: its address alone could carry memory to someone else."""
+    """Renders an image as its description. It is never loaded: its address alone could leak memory."""
     return f'<span class="image" title="Images are not loaded">{escape(tokens[at].content or "image")}</span>'
 
 
@@ -124,15 +123,8 @@ def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False, "maxNesting": _DEEPEST}).enable(["table", "strikethrough"])
     parser.inline.ruler.before("link", "wikilink", _find_wikilink)
     parser.inline.ruler.before("autolink", "aside", _find_aside)
-    for name, rule in {
-        "text": _text,
-        "aside": _aside,
-        "wikilink": _wikilink,
-        "link_open": _link_open,
-        "link_close": _link_close,
-        "image": _image,
-    }.items():
-        parser.add_render_rule(name, rule)
+    for rule in (_text, _aside, _wikilink, _link_open, _link_close, _image):
+        parser.add_render_rule(rule.__name__.removeprefix("_"), rule)  # each is named after its type of token
     parser.parse("*Its rules are compiled on first use, which must not be from two threads at once.*")
     return parser
 

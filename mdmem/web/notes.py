@@ -19,19 +19,12 @@ _NEWER_COMMITS = 100  # that may have landed since the page listed them
 @router.get("/status")
 def status(desk: AtDesk) -> Response:
     found = desk.memory.status()
-    return desk.answer(
-        {
-            "notes": found.notes,
-            "held": found.held,
-            "pending": found.pending,
-            "working_memory": _entries(found.working_memory),
-            "handoff": _entries(found.handoff),
-        }
-    )
+    entries = {"working_memory": _entries(found.working_memory), "handoff": _entries(found.handoff)}
+    return desk.answer({"notes": found.notes, "held": found.held, "pending": found.pending, **entries})
 
 
 def _entries(text: str) -> str:
-    """They come a line each, under labels that end in a colon."""
+    """Renders entries, which come a line each, as HTML. A label that ends in a colon becomes a heading."""
     return markup.render(re.sub(r"(?m)^([^-*+\s].*):$", r"#### \1", text))
 
 
@@ -77,8 +70,8 @@ def log(desk: AtDesk, limit: Count, id: str | None = None) -> Response:
 
 @router.get("/diff")
 def diff(desk: AtDesk, commit: str, within: Count, id: str | None = None) -> Response:
-    """Of one of the latest `within` commits."""
-    commits = [one.commit for one in desk.memory.log(id, limit=within + _NEWER_COMMITS)]
+    """Returns the diff of a commit, which must be among the latest `within`."""
+    commits = [entry.commit for entry in desk.memory.log(id, limit=within + _NEWER_COMMITS)]
     patched = desk.memory.log(id, limit=commits.index(commit) + 1, patch=True) if commit in commits else []
     if not patched or patched[-1].commit != commit:
         raise NotFound(f"The history has moved on from {commit[:7]}. Open it again.")

@@ -18,7 +18,7 @@ _GRACE_SECONDS = 2  # for a save that is under way
 
 
 class Server(uvicorn.Server):
-    """Listening from the moment that it is made, so its address can be given out before it runs."""
+    """The page's server. It listens as soon as it is made, so its address can be given out before it runs."""
 
     def __init__(self, desk: Desk, host: str, port: int) -> None:
         self._desk = desk

@@ -17,7 +17,7 @@ class HungUp(Exception):
 
 
 class Stream:
-    """Made on the event loop, and fed from any thread."""
+    """A queue of events for one page. It is made on the event loop, and fed from any thread."""
 
     def __init__(self) -> None:
         self.ended = False
@@ -25,12 +25,12 @@ class Stream:
         self._queue: asyncio.Queue[tuple[str, Any]] = asyncio.Queue()
 
     def send(self, kind: str, value: Any = None) -> None:
-        """A `value` that is a function is called only if no later one of its kind is waiting."""
+        """Queues an event. A `value` that is a function is called only if no later one of its kind is waiting."""
         with suppress(RuntimeError):  # the server has stopped
             self._loop.call_soon_threadsafe(self._queue.put_nowait, (kind, value))
 
     def report(self, kind: str, value: Any) -> None:
-        """Like `send`, at a point where the work may stop."""
+        """Like `send`, but raises `HungUp` if the stream has ended. Call it where the work may stop."""
         if self.ended:
             raise HungUp
         self.send(kind, value)

@@ -54,11 +54,10 @@ def chat(
             Repl(memory, conversation, attached).run(learning=consolidate is not False)
             return
         conversation.warm()
-        if (
-            "stdin" not in attached
-            and (text := piped.beside_a_message(LIMIT) if message else piped.read(LIMIT)).strip()
-        ):
-            attached["stdin"] = text
+        if "stdin" not in attached:
+            text = piped.beside_a_message(LIMIT) if message else piped.read(LIMIT)
+            if text.strip():
+                attached["stdin"] = text
         _one_turn(conversation, " ".join(message or ()), attached, as_json)
         if consolidate:
             learn(memory, conversation.session, lambda result: show.learned(result, stream=sys.stderr))

@@ -54,13 +54,13 @@ def consolidate(
                 return None
         if plan is None and (session or again or everywhere or imported or memory.status().pending):
             ask.ensure_model(memory, consolidating=True)
-        shower = output.json if as_json else lambda result: show.learned(result, dry_run)
+        show_result = output.json if as_json else lambda result: show.learned(result, dry_run)
         options = {"all": everywhere, "again": again, "dry_run": dry_run, "method": method, "plan": plan}
-        return learn(memory, session, shower, review=ask.review if review else None, imported=imported, **options)
+        return learn(memory, session, show_result, review=ask.review if review else None, imported=imported, **options)
 
 
 def _go_ahead(estimate: "Estimate", dry_run: bool, as_json: bool) -> bool:
-    """A history can be millions of tokens, so its size is said first. A dry run says only that."""
+    """Says how much would be read, which can be millions of tokens. True to go on; a dry run never does."""
     size = (
         f"Reading {output.count(len(estimate.sessions), 'conversation')} takes "
         f"{output.count(estimate.requests, 'request')} of about {estimate.tokens:,} tokens in all (an estimate)."

@@ -36,13 +36,10 @@ def mount(
         mounts = memory.mounts()
     if as_json:
         return output.json({"mounts": mounts})
-    for one in mounts:
-        without = f", without {', '.join(one.exclude)}" if one.exclude else ""
-        say(
-            style(f"{one.name}:", "cyan"),
-            short(one.path),
-            style(f"({one.scope}, {count(one.files, 'file')}{without})", "dim"),
-        )
+    for mounted in mounts:
+        without = f", without {', '.join(mounted.exclude)}" if mounted.exclude else ""
+        about = f"({mounted.scope}, {count(mounted.files, 'file')}{without})"
+        say(style(f"{mounted.name}:", "cyan"), short(mounted.path), style(about, "dim"))
     return None if mounts or folder else note("Nothing is mounted here.")
 
 

@@ -51,11 +51,6 @@ def _say_what_is_not_drawn(result: "Graph") -> None:
         mounts = "" if result.around else " `mdmem graph NAME:` draws a mounted folder."
         note(f"Nothing is connected here; a [[wikilink]] or `entities:` in a note does that.{mounts}")
     elif left_out := result.left_out + len(result.nodes) - len(connected):
-        why = (
-            "past the limit"
-            if result.around
-            else "unconnected, or past the limit"
-            if result.left_out
-            else "unconnected"
-        )
+        in_a_store = "unconnected, or past the limit" if result.left_out else "unconnected"
+        why = "past the limit" if result.around else in_a_store
         note(f"Not drawn: {count(left_out, 'other')} ({why}). `mdmem graph ID` starts from any one.")

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mdmem import disk
-from mdmem.cli import output, piped
-from mdmem.cli.options import DryRun, Json
+from mdmem.cli import ask, output, piped
+from mdmem.cli.options import ApiBase, DryRun, Json, Model
 from mdmem.cli.output import count, flow, note, say, short, style
 from mdmem.cli.progress import open_memory
 from mdmem.errors import UsageError
@@ -13,7 +13,7 @@ from mdmem.errors import UsageError
 if TYPE_CHECKING:
     from mdmem.importers.run import Imported
 
-_NAMED = 3  # of the things skipped for one reason
+_MOST_NAMED = 3  # of the things skipped for one reason
 
 
 def import_(
@@ -53,19 +53,42 @@ def _show(result: "Imported", dry_run: bool) -> None:
     flow(style(heading, "bold"), f"({', '.join(result.formats)}) {'into' if what else 'for'} {short(result.store)}.")
     say(f"{result.unchanged:,} unchanged, {len(result.skipped):,} skipped{':' if result.skipped else '.'}")
     by_reason: dict[str, list[str]] = {}
-    for one in result.skipped:
-        by_reason.setdefault(one.reason, []).append(one.what)
+    for skipped in result.skipped:
+        by_reason.setdefault(skipped.reason, []).append(skipped.what)
     for reason, things in by_reason.items():
-        more = f" and {len(things) - _NAMED:,} more (--json lists them)" if len(things) > _NAMED else ""
-        flow(" ", f"{', '.join(things[:_NAMED])}{more}:", style(reason, "yellow"), indent=4)
+        more = f" and {len(things) - _MOST_NAMED:,} more (--json lists them)" if len(things) > _MOST_NAMED else ""
+        flow(" ", f"{', '.join(things[:_MOST_NAMED])}{more}:", style(reason, "yellow"), indent=4)
     if result.left_out:
         flow("Left out:", "; ".join(f"{kind}: {number:,}" for kind, number in result.left_out.items()) + ".")
 
 
 def _what_next(result: "Imported") -> None:
     if result.commits:
-        note(f"Committed {', '.join(one.commit[:7] for one in result.commits)}. `mdmem undo` takes it back.")
+        note(f"Committed {', '.join(commit.commit[:7] for commit in result.commits)}. `mdmem undo` takes it back.")
     if result.held:
         note(f"{count(result.held, 'note')} held for `mdmem review`.", "yellow")
     if result.sessions:
         note("The conversations can be recalled now. `mdmem consolidate --imported` learns notes from them.")
+
+
+def digest(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="An article or a retrospective; - reads stdin.")],
+    source: Annotated[str | None, typer.Option(metavar="TEXT", help="Where it is from, such as its address.")] = None,
+    model: Model = None,
+    api_base: ApiBase = None,
+    as_json: Json = False,
+) -> None:
+    """Have the model turn a text into a short document for context/. It waits for review first.
+
+    Example: mdmem digest retro.md
+    """
+    from mdmem.documents.digest import MAX_BYTES
+
+    article = piped.file_or_stdin(file, MAX_BYTES)
+    with open_memory(model=model, api_base=api_base) as memory:
+        ask.ensure_model(memory, consolidating=True)
+        result = memory.digest(article, source=source or ("piped text" if file == "-" else file))
+    if as_json:
+        return output.json(result)
+    say(result.text)
+    return note(f"Held, as it is outside text. `mdmem review --accept {result.id}` files it.", "yellow")

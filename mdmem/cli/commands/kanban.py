@@ -86,7 +86,7 @@ def _show_card(card: "Card", new: bool) -> None:
         show.line(card.text, 200),
         style(f"#{card.kind}", "dim"),
         style(f"({card.source})" if card.source else "", "dim"),
-        *(style(f"[{mark}]", "yellow") for mark, holds in marks.items() if holds),
+        *(style(f"[{mark}]", "yellow") for mark, applies in marks.items() if applies),
         indent=9,
     )
 

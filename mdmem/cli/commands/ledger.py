@@ -38,11 +38,9 @@ def ledger(
         found = memory.ledger(weeks=weeks, all=everywhere)
     if as_json:
         return output.json(found)
-    return (
-        _report(found)
-        if found.weeks
-        else note("Nothing has been counted here in these weeks. Chat turns and recalls are counted.")
-    )
+    if not found.weeks:
+        return note("Nothing has been counted here in these weeks. Chat turns and recalls are counted.")
+    return _report(found)
 
 
 def _report(found: "Ledger") -> None:
@@ -58,10 +56,8 @@ def _report(found: "Ledger") -> None:
     say(f"Your marks: {total.helped:,} helped, {total.wrong:,} wrong, {total.upkeep_minutes:g} minutes of upkeep.")
     _table("Week of", found.weeks)
     _table("Surface", found.surfaces)
-    for heading, uses in (
-        ("Most used", found.most_used),
-        (f"Never used: {found.never_used_count:,}", found.never_used),
-    ):
+    sections = {"Most used": found.most_used, f"Never used: {found.never_used_count:,}": found.never_used}
+    for heading, uses in sections.items():
         if uses:
             say()
             say(style(heading, "cyan"))
@@ -87,4 +83,4 @@ def _table(heading: str, rows: "tuple[Tally, ...]") -> None:
     say(style(f"{heading:{width}}   turns    tokens helped wrong", "cyan"))
     for row in rows:
         cells = f"{row.name:{width}} {row.turns:7,} {row.tokens:9,} {row.helped:6,} {row.wrong:5,}"
-        say(cells, _bar(row.turns, max(one.turns for one in rows)))
+        say(cells, _bar(row.turns, max(other.turns for other in rows)))

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -123,7 +124,6 @@ def edit(
 
 
 def _edit_in_editor(memory: Memory, id: str) -> "list[Commit]":
-    import shutil
     import tempfile
 
     draft = Path(tempfile.mkdtemp(prefix="mdmem-")) / "note.md"
@@ -137,3 +137,20 @@ def _edit_in_editor(memory: Memory, id: str) -> "list[Commit]":
         raise
     shutil.rmtree(draft.parent, ignore_errors=True)
     return commits
+
+
+def promote(
+    id: NoteId,
+    to: Annotated[str, typer.Option(metavar="WHERE", help="shared, or wiki (see the setting `wiki`).")] = "shared",
+    as_json: Json = False,
+) -> None:
+    """Move a project's note to every project, or write it to the wiki for people.
+
+    Example: mdmem promote 7c10e3 --to shared
+    """
+    with open_memory() as memory:
+        result = memory.promote(id, to)
+    if as_json:
+        return output.json(result)
+    output.say(output.style(result.id, "cyan"), output.short(result.path))
+    return shown.commits(result.commits)

@@ -75,7 +75,7 @@ def _go_through(memory: Memory, held: "list[Held]", everywhere: bool) -> None:
 
 
 def _decide(memory: Memory, waiting: "Held") -> bool:
-    """Whether to go on."""
+    """Asks what to do with a held note, and does it. False if the person quits."""
     op = waiting.proposed.op if waiting.proposed else "add"
     keys = dict(_KEYS[choice] for choice in waiting.choices) | ({"r": "reject: both stay"} if waiting.against else {})
     pressed = ask.key("", **keys, s="skip", q="quit")

@@ -1,3 +1,4 @@
+import os
 from typing import Annotated
 
 import typer
@@ -32,8 +33,6 @@ def init(
 
     Example: mdmem init --scaffold research
     """
-    import os
-
     try:
         os.makedirs(os.path.expanduser(folder), exist_ok=True)
     except OSError as error:
@@ -47,8 +46,7 @@ def init(
             say(f"Also searched, read-only: {', '.join(made.found)}")
         if made.remote:
             note(
-                f"The remote carries a memory for this project. `mdmem sync --remote {made.remote}` joins it.",
-                "yellow",
+                f"The remote carries a memory for this project. `mdmem sync --remote {made.remote}` joins it.", "yellow"
             )
         if made.remote and output.interactive() and ask.key("Join it now?", y="yes", n="no") == "y":
             show_synced(memory.sync(made.remote, confirm=ask.yes))

@@ -43,22 +43,18 @@ def sync(
                 show_synced(cast("list[Synced]", error.partial), as_json)
             raise
     show_synced(done, as_json)
-    if not done:
-        note(
-            "This store is no longer synced."
-            if remove
-            else "No remote is set here. `mdmem sync --remote URL` sets one."
-        )
+    if remove:
+        note("This store is no longer synced.")
+    elif not done:
+        note("No remote is set here. `mdmem sync --remote URL` sets one.")
 
 
 def show_synced(done: "list[Synced]", as_json: bool = False) -> None:
     if as_json:
         return output.json({"stores": done})
-    for one in done:
-        moved = (
-            f"received {count(one.received, 'commit')}, sent {one.sent:,}" if one.received or one.sent else "up to date"
-        )
-        say(f"{short(one.path)}: {moved} ({one.remote})")
-        for line in one.flagged:
+    for store in done:
+        moved = f"received {count(store.received, 'commit')}, sent {store.sent:,}"
+        say(f"{short(store.path)}: {moved if store.received or store.sent else 'up to date'} ({store.remote})")
+        for line in store.flagged:
             note(line, "yellow")
     return None

@@ -46,16 +46,16 @@ def tidy(
 
 
 def _show(findings: "tuple[Finding, ...]") -> None:
-    for kind in dict.fromkeys(one.kind for one in findings):
-        found = [one for one in findings if one.kind == kind]
-        for one in found[:_MOST_OF_A_KIND]:
-            _show_one(one)
+    for kind in dict.fromkeys(finding.kind for finding in findings):
+        found = [finding for finding in findings if finding.kind == kind]
+        for finding in found[:_MOST_OF_A_KIND]:
+            _show_finding(finding)
         if more := found[_MOST_OF_A_KIND:]:
             say(style(f"…and {len(more):,} more of the kind {kind}; --json lists all.", "dim"))
             say()
 
 
-def _show_one(finding: "Finding") -> None:
+def _show_finding(finding: "Finding") -> None:
     status = {"applied": style("(mended)", "green"), "held": style("(in review)", "yellow")}.get(finding.status, "")
     flow(style(finding.id, "bold"), finding.reason, status, indent=2)
     for id, words in zip(finding.notes, finding.texts, strict=True):
@@ -70,7 +70,7 @@ def _show_one(finding: "Finding") -> None:
 def _next_step(findings: "tuple[Finding, ...]", applied: bool, everywhere: bool) -> str:
     if not findings:
         return "Nothing needs tidying."
-    held, safe = sum(one.status == "held" for one in findings), sum(one.safe for one in findings)
+    held, safe = sum(finding.status == "held" for finding in findings), sum(finding.safe for finding in findings)
     if applied:
         return f"{count(len(findings), 'finding')}; {held:,} in `mdmem review{' --all' * everywhere}`."
     mends = f"mends {safe:,} and " if safe else ""

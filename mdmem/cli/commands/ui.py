@@ -1,3 +1,4 @@
+import threading
 from contextlib import closing, suppress
 from importlib.util import find_spec
 from typing import Annotated
@@ -48,8 +49,7 @@ def ui(
 
 
 def _open_browser(address: str) -> None:
-    """On a thread, since some browsers do not return until they are closed."""
-    import threading
+    """Opens the address on a thread, since some browsers do not return until they are closed."""
     import webbrowser
 
     threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()

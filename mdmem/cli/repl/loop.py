@@ -1,4 +1,4 @@
-"""Read, answer, repeat; and on leaving, learn."""
+"""The REPL: reads and answers messages until the person leaves, then learns from the conversation."""
 
 import os
 import re
@@ -46,7 +46,7 @@ class Repl:
             note(f"  {role}: {show.line(words, 200)}")
 
     def _step(self) -> bool:
-        """Whether to go on. No failure ends the conversation."""
+        """Reads and handles one message. False if the person leaves; no failure ends the conversation."""
         say()
         draft, self._slash.draft = self._slash.draft, ""
         try:
@@ -56,7 +56,7 @@ class Repl:
             return True
         except EOFError:
             return False
-        if message in ("exit", "quit", "/quit"):  # what other chats have taught the fingers
+        if message in ("exit", "quit", "/quit"):  # habits from other chat programs
             return False
         try:
             if re.match(r"/[a-z]+(\s|$)", message) and not self._is_a_path(message.split()[0]):

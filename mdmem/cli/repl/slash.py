@@ -23,28 +23,24 @@ class Slash:
         self.memory = memory
         self.conversation = conversation
         self.attached = attached  # goes with the next message
-        self.last_notes: list[str] = []  # that the last reply was sent
+        self.last_notes: list[str] = []  # the ids of the notes that the last reply rested on
         self.draft = ""  # put into the next prompt
 
     @classmethod
     def table(cls) -> dict[str, tuple[str, str]]:
-        docs = {
-            name[3:]: (method.__doc__ or "").partition(": ")
-            for name, method in vars(cls).items()
-            if name.startswith("do_")
-        }
-        return {f"/{name}": (usage, meaning) for name, (usage, _, meaning) in docs.items()}
+        """Returns the usage and the meaning of each command, by its name."""
+        docs = {name[3:]: method.__doc__ or "" for name, method in vars(cls).items() if name.startswith("do_")}
+        return {f"/{name}": doc.partition(": ")[::2] for name, doc in docs.items()}
 
     def run(self, line: str) -> None:
         name, *argument = line.split(None, 1)
-        found = [command for command in self.table() if command == name] or [
-            one for one in self.table() if one.startswith(name)
-        ]
-        if len(found) != 1:
-            raise UsageError(
-                f"{name} could be {' or '.join(found)}." if found else f"There is no {name}. /help lists the commands."
-            )
-        usage = self.table()[found[0]][0]
+        table = self.table()
+        found = [name] if name in table else [command for command in table if command.startswith(name)]
+        if not found:
+            raise UsageError(f"There is no {name}. /help lists the commands.")
+        if len(found) > 1:
+            raise UsageError(f"{name} could be {' or '.join(found)}.")
+        usage = table[found[0]][0]
         if not argument and " " in usage and "[" not in usage:
             raise UsageError(f"Use it like this: {usage}")
         getattr(self, f"do_{found[0][1:]}")("".join(argument).strip())
@@ -53,7 +49,7 @@ class Slash:
         if command == "/prompt":
             return {name: show.line(text, 50) for name, text in self.memory.prompts().items()}
         if command in ("/forget", "/helped", "/wrong"):
-            return {one.id: show.line(one.text, 50) for one in self.memory.list()[:50]}
+            return {entry.id: show.line(entry.text, 50) for entry in self.memory.list()[:50]}
         return {} if command else {name: meaning for name, (_, meaning) in self.table().items()}
 
     def do_remember(self, text: str) -> None:
@@ -78,10 +74,8 @@ class Slash:
         """/context [MESSAGE]: show the memory that the model was last sent, or would be for MESSAGE"""
         found = self.conversation.context(message or None)
         say(found.text or "Memory is empty so far.")
-        note(
-            f"{found.tokens:,} tokens"
-            + (f" · {passages.tier(found.recall)}: {found.recall.reason}" if found.recall else "")
-        )
+        why = f" · {passages.tier(found.recall)}: {found.recall.reason}" if found.recall else ""
+        note(f"{found.tokens:,} tokens{why}")
 
     def do_consolidate(self, _: str) -> None:
         """/consolidate: learn from the conversation so far"""
@@ -99,14 +93,14 @@ class Slash:
 
     def do_helped(self, about: str) -> None:
         """/helped [ID or WORDS]: count in the ledger that memory helped"""
-        show.marked(self.memory.mark("helped", about, otherwise=self._the_note()))
+        show.marked(self.memory.mark("helped", about, otherwise=self._only_last_note()))
 
     def do_wrong(self, about: str) -> None:
         """/wrong [ID or WORDS]: count that memory was wrong, and send the note to review"""
-        show.marked(self.memory.mark("wrong", about, otherwise=self._the_note()))
+        show.marked(self.memory.mark("wrong", about, otherwise=self._only_last_note()))
 
-    def _the_note(self) -> str | None:
-        """The one that the last reply rested on, if there is no doubt which."""
+    def _only_last_note(self) -> str | None:
+        """Returns the id of the note that the last reply rested on, if there was exactly one."""
         return self.last_notes[0] if len(self.last_notes) == 1 else None
 
     def do_model(self, name: str) -> None:

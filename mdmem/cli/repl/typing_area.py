@@ -101,12 +101,12 @@ class TypingArea:
 
         @keys.add(Keys.BracketedPaste)
         def paste(event: KeyPressEvent) -> None:
-            event.current_buffer.insert_text(self._marked(disk.unix_lines(event.data)))
+            event.current_buffer.insert_text(self._text_or_placeholder(disk.unix_lines(event.data)))
 
         return keys
 
-    def _marked(self, pasted: str) -> str:
-        """This is the only moment when a paste can be told from the person's own words."""
+    def _text_or_placeholder(self, pasted: str) -> str:
+        """Returns a short paste as it is, else a placeholder: only now can a paste be told from typed words."""
         lines = pasted.strip("\n").count("\n") + 1
         if lines == 1 and len(pasted) < _LONG_PASTE:
             return pasted.strip("\n")

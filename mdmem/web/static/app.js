@@ -21,7 +21,7 @@ async function navigate() {
   await Promise.all([router.show(), tree.reveal(route.query.file)]);
 }
 
-/** What is being read comes first. */
+/** Redraws everything, starting with the view that is being read. */
 async function redraw() {
   await router.update();
   await loadState();

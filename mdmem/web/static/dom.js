@@ -2,7 +2,7 @@
 
 const markdown = window.trustedTypes?.createPolicy("markdown", { createHTML: (html) => html });
 
-/** `h("a.quiet", { href }, "words")`. What is null or false is left out. */
+/** Makes an element, as in `h("a.quiet", { href }, "words")`. What is null or false is left out. */
 export function h(name, ...children) {
   const [tag, ...classes] = name.split(".");
   return fill(document.createElement(tag || "div"), classes, children);

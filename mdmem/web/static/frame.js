@@ -28,7 +28,7 @@ export function build() {
   document.addEventListener("keydown", shortcut);
 }
 
-/** At a phone's width only one side shows. */
+/** Selects the side and the tab for the current view. At a phone's width only one side shows. */
 export function follow({ name, query }) {
   const side = ["", "#chat"].includes(location.hash) ? "chat" : "memory";
   Object.assign(document.body.dataset, { side, view: name });

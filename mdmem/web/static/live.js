@@ -11,14 +11,14 @@ let glance = async () => {};
 let running = null;
 let again = false;
 
-/** `quick` never waits for a redraw that is under way. */
+/** Calls `quick` and `whole` when files change. `quick` never waits for a redraw that is under way. */
 export function listen(quick, whole) {
   [glance, redraw] = [quick, whole];
   document.addEventListener("visibilitychange", connect);
   connect();
 }
 
-/** Changes that come during a redraw are gathered into one more. */
+/** Redraws the page. Changes that come during a redraw are gathered into one more. */
 export async function refresh() {
   again = true;
   running ??= (async () => {

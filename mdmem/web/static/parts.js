@@ -13,13 +13,13 @@ export function address(view, query = {}) {
 
 export const toFile = (file, lines) => address("file", { file, lines: lines?.join("-") });
 
-/** One of mdmem's messages, whose commands lie between backticks or, from a model's failure, double quotes. */
+/** Renders a message with its commands as code: those in backticks or, from a model's failure, double quotes. */
 export const said = (text) =>
   text.split(/`([^`]+)`|"(mdmem [^"]+)"/).map((part, at) => (at % 3 && part ? h("code", part) : part));
 
 export const tag = (words, tone = "") => h(`span.tag.${tone}`, words);
 
-/** It cannot be pressed twice while `act` is at work, and a failure is shown. */
+/** A button that cannot be pressed again while `act` is at work, and that shows a failure. */
 export function button(label, act, { look = "", symbol, bare, ...attributes } = {}) {
   const onclick = async () => {
     if (element.ariaBusy) return;
@@ -117,14 +117,14 @@ export function dialog(title, ...content) {
   return element;
 }
 
-/** One of a few, as radio buttons. `options` has the label of each value. */
+/** A group of radio buttons. `options` has the label of each value. */
 export function choice(label, options, chosen, onChoose = () => {}) {
   const name = Math.random().toString(36);
-  const one = ([value, words]) =>
+  const option = ([value, words]) =>
     h(
       "label",
       h("input", { type: "radio", name, value, checked: value === chosen, onchange: () => onChoose(value) }),
       words,
     );
-  return h(".choice", { role: "radiogroup", "aria-label": label }, Object.entries(options).map(one));
+  return h(".choice", { role: "radiogroup", "aria-label": label }, Object.entries(options).map(option));
 }

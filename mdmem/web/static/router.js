@@ -35,7 +35,7 @@ export async function show() {
   if (!mine.failed) mine.view.arrived?.(byId("view"), query);
 }
 
-/** A view that `stays`, or is being typed in, is never replaced under the person's hands. */
+/** Redraws the view. One that `stays`, or is being typed in, is never replaced under the person's hands. */
 export async function update() {
   if (shown.view.stays && !shown.failed) await byId("view").firstChild?.changed?.();
   else if (!byId("view").querySelector("textarea")) await draw(shown);
@@ -61,18 +61,19 @@ async function draw(mine, load = mine.view.load) {
   return true;
 }
 
-/** The focus is kept on the same control and, where the view is only drawn `again`, what was open stays open. */
+/** Replaces the content, keeping the focus and, where the view is only drawn `again`, whatever was open. */
 function replace(view, content, again) {
   const focused = view.contains(document.activeElement) && keyOf(document.activeElement);
   const open = again ? [...view.querySelectorAll("details[open] > summary")].map(keyOf) : [];
   put(view, content);
-  for (const one of view.querySelectorAll("summary")) if (open.includes(keyOf(one))) one.parentElement.open = true;
+  for (const summary of view.querySelectorAll("summary"))
+    if (open.includes(keyOf(summary))) summary.parentElement.open = true;
   if (!focused) return;
   const controls = [...view.querySelectorAll("a, button, input, summary, [tabindex]")];
-  (controls.find((one) => keyOf(one) === focused) ?? view).focus({ preventScroll: true });
+  (controls.find((control) => keyOf(control) === focused) ?? view).focus({ preventScroll: true });
 }
 
-/** `data-key` tells one card's Accept from another's. */
+/** Identifies a control across redraws. `data-key` tells one card's Accept from another's. */
 const keyOf = (control) =>
   [control.closest("[data-key]")?.dataset.key, control.tagName, control.href || control.value || control.textContent].join();
 

@@ -27,7 +27,7 @@ export async function update() {
 export async function reveal(citation) {
   current = citation;
   const place = state.places
-    .filter((one) => citation?.startsWith(one.citation))
+    .filter((root) => citation?.startsWith(root.citation))
     .sort((a, b) => b.citation.length - a.citation.length)[0];
   const ends =
     place && citation.includes(".")
@@ -80,7 +80,7 @@ function draw() {
   if (focused !== undefined) entry.focus({ preventScroll: true });
 }
 
-/** Tab stops once in the tree, however many rows it has. */
+/** Makes `entry` the tree's only Tab stop. */
 function enterAt(entry) {
   for (const row of rows()) row.tabIndex = row === entry ? 0 : -1;
 }

@@ -30,7 +30,7 @@ export function build() {
   resume(sessionStorage.session).catch(() => resume(null));
 }
 
-/** Another terminal may have chosen a model, or spoken in this conversation. */
+/** Refreshes the chat: another terminal may have chosen a model, or spoken in this conversation. */
 export async function update() {
   box.update();
   const mine = talk;
@@ -40,7 +40,7 @@ export async function update() {
   if (mine === talk && !mine.reply && found?.parts.at(-1)?.turn > written()) drawTurns(found);
 }
 
-/** How many of the turns that are shown the transcript has too. */
+/** Counts the shown turns that are in the transcript too. */
 const written = () => log.querySelectorAll(".turn:not(.unwritten)").length;
 
 function welcome() {
@@ -130,7 +130,7 @@ async function send(message, attachments) {
   }
 }
 
-/** The end stays in view, unless the person has scrolled up to read. */
+/** Runs `change` and keeps the end in view, unless the person has scrolled up to read. */
 function following(change) {
   const atEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 60;
   change();
@@ -142,15 +142,15 @@ async function pick() {
   const all = await get("conversations").catch(failed);
   if (!all) return;
   const list = h(".list");
-  const row = (one) =>
+  const row = ({ session, title, created, turns, agent, pending, imported }) =>
     h(
       "button.item",
-      { onclick: () => resume(one.session).then(() => sheet.close(), failed) },
-      h("div", h("strong", one.title || one.session), facts(day(one.created), count(one.turns, "turn"), one.agent)),
-      one.pending && !one.imported && tag("pending", "warn"),
+      { onclick: () => resume(session).then(() => sheet.close(), failed) },
+      h("div", h("strong", title || session), facts(day(created), count(turns, "turn"), agent)),
+      pending && !imported && tag("pending", "warn"),
     );
   const filter = (words) => {
-    const found = all.filter((one) => `${one.title} ${one.session}`.toLowerCase().includes(words.toLowerCase()));
+    const found = all.filter((entry) => `${entry.title} ${entry.session}`.toLowerCase().includes(words.toLowerCase()));
     const rest = found.length > state.page && `${count(found.length - state.page, "older one")} can be found by title.`;
     const none = all.length ? "None has that in its title." : "There are none here yet.";
     put(list, found.slice(0, state.page).map(row), (rest || !found.length) && h("p.remark", rest || none));

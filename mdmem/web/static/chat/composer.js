@@ -40,14 +40,14 @@ export function composer({ typing, send, stop }) {
 
   function setAttachments(all) {
     attachments = all;
-    const remove = (one) => () => setAttachments(attachments.filter((other) => other !== one));
-    const chip = (one) =>
+    const remove = (file) => () => setAttachments(attachments.filter((other) => other !== file));
+    const chip = (file) =>
       h(
         "span.chip",
         icon("attach"),
-        h("span", one.name),
+        h("span", file.name),
         h("small", "untrusted"),
-        button(`Remove ${one.name}`, remove(one), { symbol: "close", bare: true, look: "quiet" }),
+        button(`Remove ${file.name}`, remove(file), { symbol: "close", bare: true, look: "quiet" }),
       );
     put(chips, all.map(chip));
     update();
@@ -61,7 +61,7 @@ export function composer({ typing, send, stop }) {
         const text =
           (await blob.slice(0, SHOWN_BYTES).text()) +
           (blob.size > SHOWN_BYTES ? "\n(The rest is attached, and not shown.)" : "");
-        const taken = attachments.some((one) => one.name === name);
+        const taken = attachments.some((file) => file.name === name);
         setAttachments([
           ...attachments,
           { name: taken ? `${name} (${attachments.length + 1})` : name, text, data: await base64(blob) },

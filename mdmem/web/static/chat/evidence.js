@@ -34,7 +34,7 @@ export function evidence({ session, turn, recall, loaded, files, tokens_in, toke
       ),
       recall.weak && tag("weak match", "warn"),
       h("span.usage", usage, (recall.hits.length ? count(recall.tokens, "token") : recall.reason) + price),
-      !all.slice(0, SHOWN).some((one) => one.querySelector(".marks")) && marksOf(""),
+      !all.slice(0, SHOWN).some((element) => element.querySelector(".marks")) && marksOf(""),
     ),
     all.slice(0, SHOWN),
     all.length > SHOWN && h("details", h("summary", `${all.length - SHOWN} more`), all.slice(SHOWN)),
@@ -55,12 +55,12 @@ function passage(href, text, place, controls, warnings = []) {
     { href },
     h("span.words", text),
     h("small", icon("file"), h("span", place)),
-    warnings.map((one) => tag(one, "warn")),
+    warnings.map((warning) => tag(warning, "warn")),
   );
   return h(".passage", link, controls);
 }
 
-/** A mark is kept under `key`, so that drawing the reply again does not ask for it twice. */
+/** The buttons for helped and wrong. A mark is kept under `key`, so a redraw does not ask for it twice. */
 function marks(about, key) {
   const given = (kind) => put(element, tag(kind, kind === "helped" ? "good" : "bad"));
   const mark = (kind) => async () => {

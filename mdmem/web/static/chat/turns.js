@@ -3,7 +3,7 @@
 import { h, prose } from "../dom.js";
 import { tag } from "../parts.js";
 
-/** `below` gives what goes under a turn, from its first part. */
+/** Draws a transcript's parts as turns. `below` gives what goes under a turn, from its first part. */
 export function turnsOf(parts, below = () => null) {
   return [...Map.groupBy(parts, (part) => part.turn).values()].map((own) => turn(own, below(own[0])));
 }

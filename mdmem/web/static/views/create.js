@@ -38,7 +38,7 @@ export function rememberDialog() {
     "aria-label": "The fact",
     autofocus: true,
   });
-  const type = choice("Type", Object.fromEntries(state.types.map((one) => [one, one])), "project");
+  const type = choice("Type", Object.fromEntries(state.types.map((name) => [name, name])), "project");
   const scope = choice("Holds in", SCOPES, "project");
   const remember = async () => {
     const { id, status, similar } = await post("remember", {

@@ -9,7 +9,7 @@ import { bar } from "./file.js";
 
 export const stays = true;
 
-/** A file that is new, or has gone, has no version. */
+/** Fetches the file as it is on disk. One that is new, or has gone, has no version. */
 const onDisk = (file) =>
   get("file", { file, glance: true }).catch((error) => {
     if (error.kind === "NotFound") return { citation: file, text: "", version: null };

@@ -21,7 +21,7 @@ export async function load(query) {
   return { file, why, unsaved: drafts.has(file.citation) };
 }
 
-/** Its text at once; what links to it takes a look at every file. */
+/** Reloads only the file's text, which is quick; finding what links to it takes a look at every file. */
 export const glance = async (earlier) => ({
   ...earlier,
   file: await get("file", { file: earlier.file.citation, glance: true }),
@@ -61,20 +61,20 @@ export function draw({ file, why, unsaved }, query) {
 }
 
 export function arrived(view, { heading }) {
-  const titled = (one) =>
-    one.textContent.toLowerCase().replaceAll("-", " ") === heading?.toLowerCase().replaceAll("-", " ");
+  const titled = (element) =>
+    element.textContent.toLowerCase().replaceAll("-", " ") === heading?.toLowerCase().replaceAll("-", " ");
   const target =
     view.querySelector(".cited") ?? [...view.querySelectorAll(".prose :is(h1, h2, h3, h4, h5, h6)")].find(titled);
   if (target?.matches("details")) target.open = true;
   target?.scrollIntoView({ block: heading ? "start" : "center" });
 }
 
-/** The innermost blocks that have any of the lines. */
+/** Returns the cited turn, or the innermost blocks that have any of the cited lines. */
 function cited(element, { lines, turn }) {
   if (turn)
     return [...element.querySelectorAll(".turn")]
-      .filter((one) => one.dataset.turn === turn)
-      .map((one) => one.firstChild);
+      .filter((block) => block.dataset.turn === turn)
+      .map((block) => block.firstChild);
   const [first, last = first] = (lines ?? "").split("-").map(Number);
   const blocks = [...element.querySelectorAll("[data-first]")].filter(
     ({ dataset }) => dataset.first <= last && dataset.last >= first,
@@ -92,7 +92,7 @@ export function bar(citation, ...controls) {
     h(
       "a",
       { href: "#files" },
-      folders.map((one) => `${one} / `),
+      folders.map((folder) => `${folder} / `),
     ),
     h("strong", name),
   );
@@ -130,7 +130,7 @@ function standing({ state }, note) {
       tag(note.type, "good"),
       tag(SCOPES[note.scope]),
       ["pinned", "locked"].map((flag) => note[flag] && tag(flag)),
-      note.tags.map((one) => tag(`#${one}`)),
+      note.tags.map((name) => tag(`#${name}`)),
     ),
   ];
 }
@@ -147,7 +147,7 @@ function reasons(note) {
     notes.length > 0 &&
     section(
       title,
-      notes.map((one) => noteCard(one, look)),
+      notes.map((other) => noteCard(other, look)),
     );
   return [
     section(

@@ -45,16 +45,16 @@ export function draw(graph, { file, depth = "1" }) {
   const lines = svg(
     "svg",
     { ...size, "aria-hidden": "true" },
-    graph.edges.map((one) => edge(one, places)),
+    graph.edges.map((link) => edge(link, places)),
   );
-  const nodes = graph.nodes.map((one) => node(one, places.get(one.id), one === centre, depth));
+  const nodes = graph.nodes.map((item) => node(item, places.get(item.id), item === centre, depth));
   const hint = `Choose a neighbour to move there.${graph.left_out ? ` ${number(graph.left_out)} more did not fit.` : ""}`;
   return h(".graph", top, h(".canvas", h(".web", lines, nodes)), h("p.remark", hint));
 }
 
 export const arrived = (view) => view.querySelector(".centre")?.scrollIntoView({ block: "center", inline: "center" });
 
-/** Each node goes one column further out than the one through which it was reached. */
+/** Places the nodes, each one column further out than the node through which it was reached. */
 function layout({ around, nodes, edges }) {
   const column = new Map([[around, 0]]);
   for (const [id, at] of column) {

@@ -60,7 +60,7 @@ export function draw(
       `Consolidation: ${count(total.consolidation_tokens, "token")}, $${total.consolidation_cost.toFixed(2)}${unpriced}`,
       `Upkeep: ${count(total.upkeep_minutes, "minute")}`,
     ),
-    section("Turns by where they came from", bars(surfaces.map((one) => [one.name, one.turns, "own"]))),
+    section("Turns by where they came from", bars(surfaces.map((row) => [row.name, row.turns, "own"]))),
     uses("Most used", most_used),
     uses(`Never used: ${number(never_used_count)}`, never_used),
   );

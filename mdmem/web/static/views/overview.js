@@ -13,7 +13,7 @@ const LISTED = 5;
 export async function load() {
   const status = await get("status");
   const all = status.pending.length ? await get("conversations") : [];
-  const pending = status.pending.map((session) => all.find((one) => one.session === session) ?? { session });
+  const pending = status.pending.map((session) => all.find((entry) => entry.session === session) ?? { session });
   return { ...status, pending: pending.reverse(), places: state.places };
 }
 

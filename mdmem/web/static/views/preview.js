@@ -93,7 +93,7 @@ function decide({ key, facts: proposed, summary, turns }, session, again) {
   return element;
 }
 
-/** A decision is the text to keep, or null to drop it. With none, the fact is held as the checks say. */
+/** One fact's card. Its decision is the text to keep, or null to drop it; with none, it is held as the checks say. */
 function card(fact, at, decisions) {
   const isHeld = fact.status === "held";
   const field = textarea("field", fact.text, { "aria-label": "The fact", oninput: () => choose("edit") });

@@ -36,7 +36,7 @@ function card(note) {
     h(
       "div",
       both && h("h3", label),
-      notes.map((one) => noteCard(one, both ? look : "")),
+      notes.map((other) => noteCard(other, both ? look : "")),
     );
   const decide = (route, more) => async () => {
     const commits = await post(route, { id: note.id, ...more?.() });

@@ -33,12 +33,12 @@ const passage = (hit, query) =>
     h(
       "span",
       marked(hit.text, query),
-      hit.marks.map((one) => tag(one, "warn")),
+      hit.marks.map((mark) => tag(mark, "warn")),
     ),
     h("small", linesOf(hit.lines)),
   );
 
-/** Only a hint to the eye: words that start as one of the query's does. */
+/** Highlights words that start as a word of the query does. It is only a hint to the eye. */
 function marked(text, query) {
   const starts = (query.toLowerCase().match(/[\p{L}\p{N}]{3,}/gu) ?? []).map((word) =>
     word.slice(0, Math.max(4, word.length - 3)),
