@@ -65,22 +65,19 @@ class Config:
         self.reload()
 
     def reload(self) -> None:
-        self._fields = self._read()
-
-    def _read(self) -> fields.Fields:
         try:
             loaded = settings.load(disk.read_bytes(self.path), self.cache / "config")
         except (FileNotFoundError, NotADirectoryError):
-            return {}
+            loaded = {}
         except (OSError, Refused) as error:
             raise Refused(f"Cannot use {self.path}: {disk.cause(error)}. Correct that file.") from error
-        return {key.replace("-", "_"): value for key, value in loaded.items()}
+        self._fields: fields.Fields = {key.replace("-", "_"): value for key, value in loaded.items()}
 
     def unknown_keys(self) -> list[str]:
         return [key for key in self._fields if key not in SETTINGS and key not in _LISTS]
 
     def get(self, key: str) -> str | int | None:
-        """The value in force: the environment's, else the file's, else the default."""
+        """Returns the value in force: the environment's, else the file's, else the default."""
         setting = _setting(key)
         given = os.environ.get(setting.variable or "") or fields.text_of(self._fields.get(key))
         return _checked(key, given, f" in {self.path}") if given else setting.default
@@ -132,7 +129,7 @@ class Config:
 
     @property
     def remotes(self) -> dict[str, str]:
-        """By the store's id, or "shared"."""
+        """Returns each remote's URL by its store's id, or by "shared"."""
         return {entry["store"]: entry["url"] for entry in self._entries("remotes", "store", "url")}
 
     def set_remote(self, store: str, url: str | None) -> None:
@@ -150,7 +147,7 @@ class Config:
         return entries
 
     def _update(self, changes: Callable[[], Mapping[str, Any]]) -> None:
-        """`changes` runs under the lock, on the file as it is by then."""
+        """Write the keys that `changes` returns. It runs under the lock, on the file as it is by then."""
         with disk.writable(self.path):
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
             with disk.locked(self.state / "config.lock"):

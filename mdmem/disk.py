@@ -1,4 +1,4 @@
-"""Reading and writing files: any encoding in, durable and atomic out."""
+"""Reading files in any encoding, writing them atomically, walking folders, and locks and caches."""
 
 import json
 import marshal
@@ -34,7 +34,7 @@ def size_of(limit: int) -> str:
 
 
 def read_text(path: Path | str, limit: int = MAX_FILE_BYTES) -> str:
-    """A file that a person named, with every failure turned into a message that names it."""
+    """Returns the text of a file that a person named. Every failure becomes a message that names the file."""
     try:
         return decode(read_bytes(path, limit))
     except (OSError, Refused) as error:
@@ -47,13 +47,13 @@ def cause(error: Exception) -> str:
 
 def decode(data: bytes) -> str:
     """Returns the text of a file in Unicode or Windows-1252, with "\\n" line ends and no BOM."""
-    text = _decoded(data)[0].lstrip("\ufeff")
+    text = _text_and_encoding(data)[0].lstrip("\ufeff")
     if "\0" in text:
         raise Refused("it is not text; save it as UTF-8")
     return unix_lines(text)
 
 
-def _decoded(data: bytes) -> tuple[str, str]:
+def _text_and_encoding(data: bytes) -> tuple[str, str]:
     import logging
 
     from bs4 import UnicodeDammit
@@ -65,7 +65,7 @@ def _decoded(data: bytes) -> tuple[str, str]:
 
 def encoding_problem(data: bytes) -> str | None:
     """Returns a warning for a file that is neither Unicode nor Windows-1252, since its text is only a guess."""
-    encoding = _decoded(data)[1]
+    encoding = _text_and_encoding(data)[1]
     return None if encoding.startswith(("utf-", "cp1252")) else f"it is read as {encoding}, a guess; save it as UTF-8"
 
 
@@ -75,7 +75,7 @@ def unix_lines(text: str) -> str:
 
 def encode_like(original: bytes, text: str) -> bytes:
     """Returns `text` in the encoding and line ends of `original`, so that a diff shows only what changed."""
-    before, encoding = _decoded(original)
+    before, encoding = _text_and_encoding(original)
     bom = "\ufeff".encode(encoding, "ignore")
     text = text.replace("\n", "\r\n") if "\r\n" in before else text
     try:
@@ -139,7 +139,7 @@ def sync_folder(folder: Path) -> None:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Hold the operating system's lock on `path`; it dies with the process."""
+    """Take the operating system's lock on `path`; it dies with the process."""
     from filelock import FileLock, Timeout
 
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -161,20 +161,20 @@ def writable(what: object) -> Iterator[None]:
         yield
     except OSError as error:
         raise StoreError(
-            f"Cannot write {_culprit(error) or what}: {cause(error)}. Check its permissions and the free disk space."
+            f"Cannot write {_bad_path(error) or what}: {cause(error)}. Check its permissions and the free disk space."
         ) from error
 
 
-def _culprit(error: OSError) -> Path | None:
-    """The path that the system refused; for a file that could not be made, the folder that refused it."""
+def _bad_path(error: OSError) -> Path | None:
+    """Returns the path that the system refused; for a file that could not be made, the folder that refused it."""
     if not isinstance(error.filename, str | bytes | Path) or not os.path.isabs(error.filename):
         return None
     path = Path(os.fsdecode(error.filename))
-    return next((one for one in (path, *path.parents) if os.path.lexists(one)), None)
+    return next((place for place in (path, *path.parents) if os.path.lexists(place)), None)
 
 
 def inside(root: Path, relative: str) -> Path | None:
-    """`root / relative`, unless that leaves `root`, enters `.git` or passes through a symlink."""
+    """Returns `root / relative`, or None if that leaves `root`, enters `.git` or passes through a symlink."""
     parts = relative.replace("\\", "/").split("/")
     path = root
     for part in parts:
@@ -188,13 +188,11 @@ def inside(root: Path, relative: str) -> Path | None:
 
 # What changes whenever a file does. The change time catches an edit that restores size and mtime.
 Signature = tuple[int, int, int, int]
-
-
 _signature_of = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", "st_ino")
 
 
 def settled(signature: Signature, now: int) -> bool:
-    """False while a second edit could still land in the same clock tick and go unseen."""
+    """True if a file is old enough that a second edit cannot land in the same clock tick and go unseen."""
     changed = signature[2] if os.name != "nt" else max(signature[1:3])
     tick = 2_000_000_000 if changed % 1_000_000_000 == 0 else 20_000_000
     return now - changed > tick
@@ -203,15 +201,14 @@ def settled(signature: Signature, now: int) -> bool:
 def walk(
     root: Path, enter: Callable[[str], bool], problem: Callable[[str, OSError], None], folder: str = ""
 ) -> Iterator[tuple[str, dict[str, Signature]]]:
-    """Each folder ("" or "a/b/") with its regular files. Symlinks are never followed."""
+    """Yields each folder ("" or "a/b/") with the signatures of its regular files. Symlinks are never followed."""
     try:
         with _listing(os.path.join(root, folder)) as listing:
             entries = list(listing)
             files = _signatures([entry for entry in entries if entry.is_file(follow_symlinks=False)])
             others = entries if len(files) < len(entries) else ()
-            below = [
-                f"{folder}{one.name}/" for one in others if one.is_dir(follow_symlinks=False) and one.name[0] != "."
-            ]
+            folders = (entry.name for entry in others if entry.is_dir(follow_symlinks=False))
+            below = [f"{folder}{name}/" for name in folders if name[0] != "."]
     except (FileNotFoundError, NotADirectoryError):
         return
     except OSError as error:
@@ -224,11 +221,10 @@ def walk(
 
 
 def _signatures(entries: list[os.DirEntry[str]]) -> dict[str, Signature]:
-    """Every recall does this for every file, so the loop is left to C."""
+    """Returns each file's signature by name. Every recall does this for every file, so the loop is left to C."""
     try:
-        return dict(
-            zip(map(attrgetter("name"), entries), map(_signature_of, map(os.DirEntry.stat, entries)), strict=True)
-        )
+        signatures = map(_signature_of, map(os.DirEntry.stat, entries))
+        return dict(zip(map(attrgetter("name"), entries), signatures, strict=True))
     except FileNotFoundError as error:
         left = [entry for entry in entries if entry.path != error.filename]
         return _signatures(left) if len(left) < len(entries) else {}
@@ -236,7 +232,7 @@ def _signatures(entries: list[os.DirEntry[str]]) -> dict[str, Signature]:
 
 @contextmanager
 def _listing(folder: str) -> Iterator[Iterator[os.DirEntry[str]]]:
-    """Through a descriptor where there is one: each stat then skips resolving the whole path."""
+    """List a folder, through a descriptor where possible: each stat then skips resolving the whole path."""
     if os.scandir not in os.supports_fd:
         with os.scandir(folder) as entries:
             yield entries

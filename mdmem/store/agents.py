@@ -30,7 +30,7 @@ def owner_of(path: str) -> str | None:
 
 
 def line_of(store: Store, agent: str, words: str) -> Line:
-    """The id comes from the words, so a line typed by hand has one too, and the file stays a plain list."""
+    """Returns a Line whose id comes from its words, so one typed by hand has an id and the file stays a plain list."""
     digest = sha256(f"{store.scope}\0{agent}\0{comparison_key(words)}".encode("utf-8", "replace")).hexdigest()
     return Line(f"mem_{digest[:10]}", agent, one_line(words), store)
 
@@ -41,7 +41,7 @@ def lines_in(store: Store, agent: str, content: str) -> list[Line]:
 
 def all_lines(store: Store) -> list[Line]:
     folder = disk.inside(store.root, "agents")
-    names = sorted(one.name for one in folder.iterdir()) if folder and folder.is_dir() else []
+    names = sorted(path.name for path in folder.iterdir()) if folder and folder.is_dir() else []
     return [line for name in names for line in lines_in(store, name, store.read(path_of(name)))]
 
 
@@ -55,14 +55,14 @@ def without_line(content: str, line: Line) -> str:
 
 
 def items_in(content: str) -> dict[str, str]:
-    """Each line's words as they are written, by what makes two lines the same."""
+    """Returns each list item's words as written, by their comparison key."""
     return {comparison_key(words): words for words in re.findall(_ITEM, content)}
 
 
-def without_items(content: str, goes: Callable[[str], bool]) -> str:
-    return re.sub(_ITEM, lambda item: "" if goes(item[1]) else item[0], content)
+def without_items(content: str, should_remove: Callable[[str], bool]) -> str:
+    return re.sub(_ITEM, lambda item: "" if should_remove(item[1]) else item[0], content)
 
 
 def with_ids(store: Store, agent: str, content: str) -> str:
-    """As the agent is shown it, so that it can name a line to retire."""
+    """Returns the list with an id after each item, so that the agent can name a line to retire."""
     return re.sub(_ITEM, lambda item: f"- {item[1]} ({line_of(store, agent, item[1]).id[:10]})\n", content)

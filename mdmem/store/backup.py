@@ -16,7 +16,7 @@ from mdmem.store.store import SETTINGS_FILE, Store
 
 
 def follow(store: Store, git: Git, warn: Notify) -> None:
-    """Under the store's lock. The change is safe in the store already, so a failure here is only reported."""
+    """Update the backup, under the store's lock. The change is safe already, so a failure is only reported."""
     try:
         folder, head = store.backup, git.head()
         if not folder or not head:
@@ -40,7 +40,7 @@ def _copy_history(git: Git, head: str, folder: Path) -> None:
             return
         mark.touch()
         objects.copy(git, kept, head)
-        if before and not kept.holds(head, before):
+        if before and not kept.descends_from(head, before):
             kept.set_ref(f"refs/heads/earlier-{before[:10]}", before)
         if not kept.advance(before, head):
             raise StoreError("its branch is locked")
@@ -50,8 +50,8 @@ def _copy_history(git: Git, head: str, folder: Path) -> None:
 
 
 def lacking(source: Path, target: Path) -> list[str]:
-    """The transcripts that the target lacks, or has less of. A transcript only grows."""
-    here, there = (dict(disk.walk(one, lambda _: False, lambda *_: None)).get("", {}) for one in (source, target))
+    """Returns the transcripts that the target lacks, or has less of. A transcript only grows."""
+    here, there = (dict(disk.walk(root, lambda _: False, lambda *_: None)).get("", {}) for root in (source, target))
     sizes = {name: found[0] for name, found in here.items() if name.endswith(".md")}
     behind = [name for name, size in sizes.items() if there.get(name, (-1,))[0] < size <= disk.MAX_FILE_BYTES]
     return [] if source.is_symlink() else behind
@@ -63,7 +63,7 @@ def _copy_transcripts(source: Path, target: Path) -> None:
 
 
 def restore_transcripts(store: Store, folder: Path) -> None:
-    """A chat that outlived its store began its transcript anew. That part is kept under another name."""
+    """Copy transcripts back from the backup. One that a chat began anew after its store was lost is renamed."""
     kept, here = folder / "transcripts", store.root / "transcripts"
     for file in list(here.glob("*.md")) if not (store.root / SETTINGS_FILE).exists() and not here.is_symlink() else ():
         if (kept / file.name).is_file() and not file.read_bytes().startswith((kept / file.name).read_bytes()):
@@ -76,7 +76,7 @@ def exists(folder: Path) -> bool:
 
 
 def was_made(folder: Path) -> bool:
-    """Even if its branch is lost. One whose first copy was cut short still has its mark."""
+    """True if a backup was ever completed here, even if its branch is lost. One cut short still has its mark."""
     return exists(folder) or (any(folder.glob(".git/objects/*/*")) and not (folder / "copying").exists())
 
 
@@ -110,11 +110,8 @@ def restore(store: Store, folder: Path) -> None:
             head = kept.head() or ""
             objects.copy(kept, git, head)
             git.advance(None, head)
-            files = {
-                path: (None, blob)
-                for path, blob in git.files(head).items()
-                if lost and not (store.root / path).exists()
-            }
+            committed = git.files(head).items() if lost else ()
+            files = {path: (None, blob) for path, blob in committed if not (store.root / path).exists()}
         copy = Store(workshop, store.scope, store.cache)
         journal.save(copy, Journal(None, head, dict(files), quiet=True))
         disk.write(copy.private / "writing", b"")

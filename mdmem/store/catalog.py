@@ -18,7 +18,7 @@ from mdmem.text import secrets
 
 _VERSION = 3
 MAX_NOTE_FILE_BYTES = 1024 * 1024
-_OPENING, _SAVING = 4000, 15  # what opening a note and saving one entry cost, in bytes read
+_OPENING_COST, _SAVING_COST = 4000, 15  # what opening a note and saving one entry cost, in bytes read
 _DOTFILES = (".gitignore", ".gitattributes")
 
 
@@ -43,7 +43,7 @@ def entry_of(path: str, data: bytes, signature: disk.Signature | None = None) ->
         text = disk.decode(data)
     except Refused as error:
         if secret := secrets.find_in_binary(data):
-            return Entry(signature, None, None, _holds(secret))
+            return Entry(signature, None, None, _secret_problem(secret))
         return Entry(signature, blob_id(data), None, str(error) if notes.is_note(path) else None)
     note = problem = None
     secret = secrets.find(text)
@@ -53,16 +53,16 @@ def entry_of(path: str, data: bytes, signature: disk.Signature | None = None) ->
         document = documents.salvage(secrets.redact(text) if secret else text)
         note, problem = notes.values(document, path), notes.problem(document) or disk.encoding_problem(data)
     if secret:
-        return Entry(signature, None, note, _holds(secret))
+        return Entry(signature, None, note, _secret_problem(secret))
     return Entry(signature, blob_id(data), note, problem)
 
 
-def _holds(secret: str) -> str:
+def _secret_problem(secret: str) -> str:
     return f"it holds a secret ({secret}), so it is not committed and the secret is not sent; remove that"
 
 
 def scan(store: Store) -> dict[str, Entry]:
-    """Every file that belongs in the store's history, by its path in the store."""
+    """Returns every file that belongs in the store's history, by its path in the store."""
     cached, now = _scanned.get(store) or _load(store), time.time_ns()
     entries: dict[str, Entry] = {}
     work = 0
@@ -79,12 +79,11 @@ def scan(store: Store) -> dict[str, Entry]:
                     entries[path] = old
                 elif fresh := _read(store, path, signature, now):
                     entries[path] = fresh
-                    work += _OPENING + signature[0]
+                    work += _OPENING_COST + signature[0]
     # In a large store, reading a few files again is quicker than saving the whole cache for their sake.
-    if work > _SAVING * len(entries) or len(entries) < len(cached):
-        disk.save_cache(
-            store.cache / "catalog", _VERSION, dict(zip(entries, map(tuple, entries.values()), strict=True))
-        )
+    if work > _SAVING_COST * len(entries) or len(entries) < len(cached):
+        plain = dict(zip(entries, map(tuple, entries.values()), strict=True))
+        disk.save_cache(store.cache / "catalog", _VERSION, plain)
     _scanned[store] = entries
     return dict(entries)
 
@@ -122,7 +121,7 @@ _DEFAULTS = vars(Note(id="", text="", scope=""))
 
 
 def _note(values: dict[str, Any], scope: str, path: str, state: str) -> Note:
-    """Filled in directly: a frozen dataclass sets its fields one call at a time, and every write needs all notes."""
+    """Builds a Note without `__init__`, which sets frozen fields one call at a time. Every write needs all notes."""
     note = object.__new__(Note)
     filled = {**_DEFAULTS, "extra": {}, **values, "scope": scope, "path": path, "state": state}
     if "proposed" in values:

@@ -52,39 +52,39 @@ class Codebase:
         raise TooSlow
 
     def _git(self, *arguments: str) -> bytes:
-        """Empty if git fails, as it does in a repository with no commit."""
+        """Returns git's output; empty if git fails, as it does in a repository with no commit."""
         return self._run(*arguments).stdout
 
-    def _uncommitted(self, *arguments: str) -> CompletedProcess[bytes]:
+    def _diff_uncommitted(self, *arguments: str) -> CompletedProcess[bytes]:
         return self._run("diff-index", *_PLAIN, *arguments, settings=self._no_filters)
 
     @cached_property
     def _no_filters(self) -> list[str]:
-        """To compare a working file git would run its filter, and that of Git LFS stores the file in the repository."""
+        """Returns settings that turn off git's filters. A diff runs them, and Git LFS's writes to the repository."""
         keys = os.fsdecode(self._git("config", "-z", "--name-only", "--get-regexp", r"^filter\."))
         names = {key.rpartition(".")[0] for key in keys.split("\0") if key}
         return [f"{name}.{setting}" for name in names for setting in ("clean=", "process=", "required=false")]
 
     @cached_property
     def edits(self) -> list[Edit]:
-        """Oldest first, and at the end what is not committed yet."""
+        """Returns the edits to files, oldest first, and at the end those not committed yet."""
         for renames in ("-M", "-M100%"):  # the second needs no file's content, which a partial clone may lack
             raw = ("--raw", "-z", renames, "--no-abbrev")
             committed = self._run(*_LOG, *raw, "--reverse", "--format=%ct", self._since)
             if not committed.returncode:
-                return _edits(committed.stdout) + _edits(self._uncommitted(*raw, "HEAD").stdout)
+                return _edits(committed.stdout) + _edits(self._diff_uncommitted(*raw, "HEAD").stdout)
         return []
 
     @cached_property
     def files(self) -> list[str]:
-        """Tracked or new, and not ignored. One that was just deleted may be among them."""
+        """Returns the paths that are tracked, or new and not ignored. One just deleted may be among them."""
         return os.fsdecode(self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard")).split("\0")
 
     def blob(self, id: str) -> bytes:
         return self._git("cat-file", "blob", id)
 
     def absent(self, symbols: Iterable[str]) -> set[str]:
-        """Those that are nowhere in the code now."""
+        """Returns the symbols that are nowhere in the code now."""
         missing = set(symbols)
         names = sorted(missing)
         for start in range(0, len(names), 500):
@@ -99,9 +99,9 @@ class Codebase:
 
     @cached_property
     def undefined(self) -> dict[str, float]:
-        """When each name's definition was last taken out."""
+        """Returns, for each name whose definition was taken out, when that last happened."""
         committed = self._git(*_LOG, "-p", "-U0", "-M", "--reverse", "--format=%x00%ct", self._since, *_NOT_PROSE)
-        uncommitted = self._uncommitted("-p", "-U0", "HEAD", *_NOT_PROSE).stdout
+        uncommitted = self._diff_uncommitted("-p", "-U0", "HEAD", *_NOT_PROSE).stdout
         found, when = {}, 0.0
         for mark, line in re.findall(
             rb"(?m)^([\0-])(.{1,300})", b"%b\n\0%d\n%b" % (committed, time.time() + 1, uncommitted)

@@ -19,7 +19,7 @@ OWN_FOLDERS = ("context", "memory", "prompts")
 
 @dataclass(frozen=True)
 class Initialised:
-    """`status` is "created", "accepted", "restored" or "unchanged"; `found` is searched read-only."""
+    """The result of `init`. `status` is "created", "accepted", "restored" or "unchanged"; `found` is only searched."""
 
     path: str
     status: str
@@ -35,15 +35,12 @@ def init(workspace: Workspace, scaffold_name: str | None = None, root: Path | No
     lost = workspace.lost.path if workspace.lost and workspace.lost.project == project else None
     store = current or workspace.project_store(project, root or lost or project / FOLDER)
     _check_place(workspace, store, is_ours=bool(current) or store.root == lost)
-    chosen = (
-        scaffold_name
-        if not scaffold_name or scaffold_name in scaffold.NAMES
-        else str(scaffold.folder_of(scaffold_name))
-    )
+    if scaffold_name and scaffold_name not in scaffold.NAMES:
+        scaffold_name = str(scaffold.folder_of(scaffold_name))
     with disk.writable(store.root):
         workspace.config.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         with disk.locked(workspace.config.state / "init.lock"):
-            status = _establish(workspace, store, chosen)
+            status = _create_or_accept(workspace, store, scaffold_name)
     if scaffold_name and status != "created":
         workspace.notify("The store exists already, so it keeps its files and the scaffold is not applied.")
     workspace.project, workspace.stranger, workspace.lost = store, None, None
@@ -63,7 +60,7 @@ def init(workspace: Workspace, scaffold_name: str | None = None, root: Path | No
     return Initialised(str(store.root), status, tuple(found), offered)
 
 
-def _establish(workspace: Workspace, store: Store, scaffold_name: str | None) -> str:
+def _create_or_accept(workspace: Workspace, store: Store, scaffold_name: str | None) -> str:
     workspace.config.reload()
     store.reload()
     store.check_format()
@@ -83,7 +80,7 @@ def _establish(workspace: Workspace, store: Store, scaffold_name: str | None) ->
             return "restored"
     status = "accepted" if (store.root / SETTINGS_FILE).exists() else "created"
     if not is_gone(store):
-        _disarm(workspace, store)
+        _make_repository_safe(workspace, store)
     else:
         git_folder.create(store.root)
     if scaffold_name and status == "created":
@@ -92,8 +89,8 @@ def _establish(workspace: Workspace, store: Store, scaffold_name: str | None) ->
     return status
 
 
-def _disarm(workspace: Workspace, store: Store) -> None:
-    """A repository's own settings can name commands to run and folders to write to. A stranger's may not."""
+def _make_repository_safe(workspace: Workspace, store: Store) -> None:
+    """Refuse links out of a stranger's repository, and reset its settings, which can name commands and folders."""
     git_dir = store.root / ".git"
     outward = [path for path in git_dir.rglob("*") if path.is_symlink() or path.name in ("commondir", "alternates")]
     if outward:
@@ -104,7 +101,7 @@ def _disarm(workspace: Workspace, store: Store) -> None:
 
 
 def _project_folder(workspace: Workspace, root: Path | None) -> Path:
-    """The top of the repository, wherever in it `init` is run."""
+    """Returns the project that `init` is for: usually the top of the repository, wherever in it `init` is run."""
     if workspace.lost:
         return workspace.lost.project
     if workspace.project and workspace.project.project and is_gone(workspace.project):
@@ -139,18 +136,15 @@ def _check_place(workspace: Workspace, store: Store, is_ours: bool) -> None:
 
 
 def ensure_project(workspace: Workspace) -> None:
-    """Commands that write make the store of a repository that has none, or bring it back."""
+    """Make the store of a repository that has none, or bring it back. Commands that write call this."""
     if workspace.project and not is_gone(workspace.project):
         return
     if workspace.stranger:
         raise Refused(f"Nothing is written while {workspace.stranger} is not accepted. Read it, then run `mdmem init`.")
     repository = outer.around(workspace.start)
     in_project = repository and repository.root != Path.home().resolve()
-    if (
-        workspace.lost
-        or workspace.project
-        or (in_project and not workspace.start.is_relative_to(workspace.config.home))
-    ):
+    in_home = workspace.start.is_relative_to(workspace.config.home)
+    if workspace.lost or workspace.project or (in_project and not in_home):
         made = init(workspace)
         if made.status == "created":
             workspace.notify(f"Made this project's memory in {made.path}. Your repository is not touched.")
@@ -163,7 +157,7 @@ def ensure_project(workspace: Workspace) -> None:
 
 
 def ensure_nearest(workspace: Workspace) -> None:
-    """A transcript is about to be written, so its store must be there."""
+    """Make sure that the nearest store exists, before a transcript is written to it."""
     ensure_project(workspace)
     workspace.ready()
     if is_gone(workspace.nearest):

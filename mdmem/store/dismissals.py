@@ -14,7 +14,7 @@ FOLDER = "dismissed"
 
 
 def id_of(kind: str, *subjects: str) -> str:
-    """A finding is the same one for as long as it is about the same things."""
+    """Returns an id for a finding, which stays the same for as long as it is about the same subjects."""
     data = "\0".join(subjects).encode("utf-8", "replace")
     return f"{kind}-{zlib.crc32(data):08x}"
 

@@ -43,7 +43,7 @@ class Draft:
         return None if data is None else catalog.blob_id(data)
 
     def obstacle(self, path: str) -> str | None:
-        """Why mdmem must leave this path alone."""
+        """Returns why mdmem must leave this path alone, or None if it may write there."""
         entry, file = self.on_disk.get(path), disk.inside(self.store.root, path)
         if not file or any(parent.is_file() for parent in file.parents) or file.is_dir():
             return "it is a link, a folder or outside the store"
@@ -85,7 +85,7 @@ class Draft:
         return str(self.store.root / path)
 
     def move(self, note: Note, folder: str, **changes: Any) -> None:
-        """The id is written out, since a bare file's id comes from the path that it is leaving."""
+        """Move a note and change its fields. Its id is written out, since a bare file's id comes from its path."""
         path = self.store.relative(note.path)
         here, _, name = path.rpartition("/")
         target = path if here == folder else self.free(folder, name)
@@ -103,7 +103,7 @@ class Draft:
         self.move(note, "archive", retired=f"{day or dates.today()} {why}", **changes)
 
     def free(self, folder: str, name: str) -> str:
-        """A path that no file has, on file systems that ignore case too."""
+        """Returns a path like `folder/name` that no file has, on file systems that ignore case too."""
         stem, _, suffix = name.rpartition(".")
         taken = {path.casefold() for path in self.entries if path.startswith(folder)}
         path, number = f"{folder}/{name}", 1
@@ -113,7 +113,7 @@ class Draft:
         return path
 
     def update_router(self) -> list[str]:
-        """Returns the reasons why any part could not be written."""
+        """Regenerate MEMORY.md and the maps. Returns the reasons why any part could not be written."""
         try:
             current = disk.decode(self.store.read_bytes(router.FILE) or b"")
         except (OSError, Refused):
@@ -129,11 +129,8 @@ class Draft:
 
     def _update_generated(self, path: str, section: str | None) -> None:
         entry = self.entries.get(path)
-        if (
-            section
-            and entry
-            and entry.blob == catalog.blob_id(sections.replace("", section).encode("utf-8", "replace"))
-        ):
+        generated = sections.replace("", section).encode("utf-8", "replace") if section and entry else None
+        if generated and entry and entry.blob == catalog.blob_id(generated):
             return
         if section is not None:
             self.rewrite(path, lambda text: router.rewrite(text, section))

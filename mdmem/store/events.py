@@ -1,6 +1,6 @@
 """The ledger's log: one line of JSON per event, appended to a file per month. It stays on this machine.
 
-An event holds counts and note ids, never a query or a passage.
+An event has counts and note ids, never a query or a passage.
 """
 
 import json
@@ -28,7 +28,7 @@ def append(workspace: Workspace, kind: str, **counts: Any) -> None:
 
 
 def count(workspace: Workspace, kind: str, **counts: Any) -> None:
-    """For work that is only being measured, and must not fail because of that."""
+    """Append an event, and only warn if that fails: work must not fail because it is being measured."""
     try:
         if workspace.config.home.is_dir():  # reading never makes a home
             append(workspace, kind, **counts)
@@ -37,7 +37,7 @@ def count(workspace: Workspace, kind: str, **counts: Any) -> None:
 
 
 def append_line(file: Path, line: str) -> None:
-    """One write in append mode, so that lines from many processes do not mix."""
+    """Append a line with one write, so that lines from many processes do not mix."""
     file.parent.mkdir(parents=True, exist_ok=True)
     with open(file, "a+b", buffering=0) as log:
         torn = log.seek(0, os.SEEK_END) and log.seek(-1, os.SEEK_END) and log.read(1) != b"\n"
@@ -45,7 +45,7 @@ def append_line(file: Path, line: str) -> None:
 
 
 def read(workspace: Workspace, everywhere: bool = False, since: str = "") -> Iterator[Event]:
-    """Oldest first: this project's, or every project's."""
+    """Yields this project's events, or every project's, oldest first."""
     project, damaged = project_of(workspace), 0
     for file in sorted((workspace.config.state / "ledger").glob("*.jsonl")):
         for line in _lines(workspace, file) if file.stem >= since[:7] else ():

@@ -10,23 +10,19 @@ from dulwich.repo import Repo
 from mdmem import disk
 from mdmem.store.repo import BRANCH
 
-# Stores are made of small text files, so these hold whatever the person's own git settings say.
-_SETTINGS = (
-    (b"core", b"fsync", b"committed"),
-    (b"core", b"autocrlf", b"false"),
-    (b"core", b"filemode", b"false"),
-)
+# Stores are made of small text files, so these apply whatever the person's own git settings say.
+_CORE_SETTINGS = {b"fsync": b"committed", b"autocrlf": b"false", b"filemode": b"false"}
 
 
 def create(root: Path) -> None:
-    """The repository appears whole, by a rename, so a crash never leaves half of one."""
+    """Make an empty repository in `root`. It appears whole, by a rename, so a crash never leaves half of one."""
     workshop = root / f".{os.urandom(6).hex()}{disk.TEMPORARY}"
     workshop.mkdir(parents=True)
     try:
         with Repo.init(workshop, default_branch=BRANCH.encode()) as repo:
             settings = repo.get_config()
-            for section, key, value in _SETTINGS:
-                settings.set((section,), key, value)
+            for key, value in _CORE_SETTINGS.items():
+                settings.set((b"core",), key, value)
             settings.write_to_path()
         (workshop / ".git" / "mdmem").mkdir()
         move(workshop, root)
@@ -38,7 +34,7 @@ def create(root: Path) -> None:
 
 
 def move(workshop: Path, root: Path) -> None:
-    """Into a folder that has no repository, though it may have a `.git` with only our own locks in it."""
+    """Move the workshop's `.git` into `root`, which has none, or one with only our own locks in it."""
     if (root / ".git").is_dir() and not set(os.listdir(root / ".git")) - {"mdmem"}:
         shutil.rmtree(root / ".git")
     os.rename(workshop / ".git", root / ".git")
@@ -46,16 +42,14 @@ def move(workshop: Path, root: Path) -> None:
 
 
 def reset_settings(root: Path) -> Path | None:
-    """Returns where the settings were put, if they had anything that `git clone` and mdmem do not write."""
-    file, usual = (
-        root / ".git" / "config",
-        rb"repositoryformatversion|filemode|bare|logallrefupdates|symlinks|ignorecase",
-    )
+    """Replace git settings that `git clone` and mdmem would not write. Returns where the old ones went, if so."""
+    file = root / ".git" / "config"
+    usual = rb"repositoryformatversion|filemode|bare|logallrefupdates|symlinks|ignorecase"
     usual += rb"|precomposeunicode|fsync|autocrlf|url|fetch|remote|merge|name|email"
     before = file.read_bytes() if file.exists() else b""
     harmless = rb'\s*(\[(core|user|(remote|branch) "[\w./-]+")\]|(%b) *=.*)?\s*' % usual
     if before and all(re.fullmatch(harmless, line, re.IGNORECASE) for line in before.split(b"\n")):
         return None
     disk.write(file.with_suffix(".before-mdmem"), before)
-    disk.write(file, b"[core]\n" + b"".join(b"\t%b = %b\n" % setting[1:] for setting in _SETTINGS))
+    disk.write(file, b"[core]\n" + b"".join(b"\t%b = %b\n" % setting for setting in _CORE_SETTINGS.items()))
     return file.with_suffix(".before-mdmem")

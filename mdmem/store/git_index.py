@@ -15,27 +15,15 @@ _PADDING = [bytes(8 - (_ENTRY.size + length) % 8) for length in range(8)]
 
 
 def packed(entries: list[tuple[bytes, int, str, disk.Signature | None]]) -> bytes:
-    """From each file's path, mode, blob id and signature. Without a signature, git compares the content."""
+    """Returns the index for these paths, modes, blob ids and signatures. With no signature, git compares content."""
     user, group = (os.getuid(), os.getgid()) if os.name != "nt" else (0, 0)
     parts = [b"DIRC", struct.pack(">II", 2, len(entries))]
     pack, from_hex = _ENTRY.pack, bytes.fromhex
     for path, mode, id, signature in sorted(entries):
         size, modified, changed, inode = signature or (0, 0, 0, 0)
         length = len(path)
-        fixed = pack(
-            changed // 10**9 & _WORD,
-            changed % 10**9,
-            modified // 10**9 & _WORD,
-            modified % 10**9,
-            0,
-            inode & _WORD,
-            mode,
-            user,
-            group,
-            size & _WORD,
-            from_hex(id),
-            length if length < 0xFFF else 0xFFF,
-        )
+        times = changed // 10**9 & _WORD, changed % 10**9, modified // 10**9 & _WORD, modified % 10**9
+        fixed = pack(*times, 0, inode & _WORD, mode, user, group, size & _WORD, from_hex(id), min(length, 0xFFF))
         parts += fixed, path, _PADDING[length & 7]
     body = b"".join(parts)
     return body + sha1(body, usedforsecurity=False).digest()

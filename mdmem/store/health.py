@@ -13,12 +13,11 @@ from mdmem import disk
 from mdmem.config import KnownStore
 from mdmem.errors import StoreError
 from mdmem.store import backup, git_folder, history, journal, objects, outer, recovery, repo, write
-from mdmem.store.backup import exists
 from mdmem.store.draft import Draft
 from mdmem.store.store import SETTINGS_FILE, Store, is_gone
 from mdmem.store.workspace import Workspace
 
-STALE_SECONDS = 10  # no git command holds a lock this long in a store
+STALE_SECONDS = 10  # no git command keeps a lock this long in a store
 
 
 class Fault(NamedTuple):
@@ -28,7 +27,7 @@ class Fault(NamedTuple):
 
 
 def faults(workspace: Workspace, store: Store) -> Iterator[Fault]:
-    """In the order in which they are to be mended. A fault that hides the others ends the list."""
+    """Yields a store's faults in the order in which to mend them. A fault that hides the others ends the list."""
     git_dir = store.root / ".git"
     if is_gone(store):
         yield Fault(f"{git_dir} is gone.", lambda: start_again(workspace, store, _id_of(workspace, store)))
@@ -36,16 +35,16 @@ def faults(workspace: Workspace, store: Store) -> Iterator[Fault]:
     for lock in _stale_locks(git_dir):
         yield Fault(f"{lock} was left behind by git.", partial(lock.unlink, missing_ok=True))
     if not _journal_is_readable(store):
-        yield Fault(f"{store.private / 'journal'} is damaged.", lambda: _drop_journal(workspace, store))
+        yield Fault(f"{store.private / 'journal'} is damaged.", lambda: _mend_journal(workspace, store))
     if damage := _damage(store.root):
         yield Fault(f"The repository is damaged: {damage}.", lambda: start_again(workspace, store, store.id))
         return
-    yield from _blocked(store)
-    yield from _out_of_step(workspace, store)
+    yield from _blocking_faults(store)
+    yield from _minor_faults(workspace, store)
 
 
 def settle(workspace: Workspace, store: Store) -> None:
-    """What any command would finish by itself is no fault. What it cannot finish is listed by `faults`."""
+    """Finish an interrupted change, as any command would, so that `faults` lists only what cannot be finished."""
     if (store.private / "writing").exists():
         recovery.recover(store, workspace.warn)
         store.reload()
@@ -71,8 +70,8 @@ def _journal_is_readable(store: Store) -> bool:
     return True
 
 
-def _drop_journal(workspace: Workspace, store: Store) -> None:
-    """The last commit may not have reached the files. Left so, the next write would take it back as a hand edit."""
+def _mend_journal(workspace: Workspace, store: Store) -> None:
+    """Replace a damaged journal with the last commit's. Else files that it missed would pass for hand edits."""
     with recovery.our_turn(store):
         if _journal_is_readable(store):
             return None
@@ -88,7 +87,7 @@ def _drop_journal(workspace: Workspace, store: Store) -> None:
 
 
 def _damage(root: Path) -> str | None:
-    """A file that may not be read is no damage: the system's refusal goes to the caller."""
+    """Returns what is damaged in the repository, if anything. Being denied a file is no damage, and is raised."""
     try:
         with repo.opened(root) as git:
             objects.verify(git)
@@ -103,7 +102,7 @@ def restore(workspace: Workspace, lost: KnownStore) -> None:
 
 
 def start_again(workspace: Workspace, store: Store, id: str | None) -> None:
-    """From the backup if it is sound, else from the files. A damaged repository is set aside, not deleted."""
+    """Rebuild the repository from the backup if that is sound, else from the files. A damaged one is set aside."""
     backups = workspace.config.home / "backups"
     folder = backups / id if id and store.project else None
     with disk.locked(workspace.config.state / "init.lock"):
@@ -112,7 +111,7 @@ def start_again(workspace: Workspace, store: Store, id: str | None) -> None:
                 if not _damage(store.root):
                     return
             # Beside the backup, where `forget --purge` reaches it.
-            aside = folder / _aside() if folder else backups / _aside(store.scope)
+            aside = folder / _damaged_name() if folder else backups / _damaged_name(store.scope)
             aside.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(store.root / ".git", aside)
             workspace.notify(f"The damaged repository is kept in {aside}.")
@@ -124,7 +123,7 @@ def start_again(workspace: Workspace, store: Store, id: str | None) -> None:
     _commit(workspace, store)
 
 
-def _aside(*words: str) -> str:
+def _damaged_name(*words: str) -> str:
     return "-".join(["damaged", *words, time.strftime("%Y%m%d-%H%M%S"), os.urandom(2).hex()])
 
 
@@ -139,7 +138,7 @@ def _start_from_files(workspace: Workspace, store: Store, folder: Path | None) -
         if not (store.root / SETTINGS_FILE).exists():
             for path in backup.salvage(store, folder):
                 workspace.notify(f"{path} could not be read from the backup.")
-        os.rename(folder / ".git", aside := folder / _aside())
+        os.rename(folder / ".git", aside := folder / _damaged_name())
         workspace.notify(f"The damaged backup is kept in {aside}.")
     git_folder.create(store.root)
     if folder:
@@ -155,7 +154,7 @@ def _commit(workspace: Workspace, store: Store, edit: Callable[[Draft], object] 
         edit(change.drafts[0])
 
 
-def _blocked(store: Store) -> Iterator[Fault]:
+def _blocking_faults(store: Store) -> Iterator[Fault]:
     with repo.opened(store.root) as git:
         if unfinished := git.unfinished():
             yield Fault(f"{store.root} {unfinished}.")
@@ -163,7 +162,7 @@ def _blocked(store: Store) -> Iterator[Fault]:
         yield Fault(f"Your repository tracks files under {store.root}. Run `git rm -r --cached {store.root.name}`.")
 
 
-def _out_of_step(workspace: Workspace, store: Store) -> Iterator[Fault]:
+def _minor_faults(workspace: Workspace, store: Store) -> Iterator[Fault]:
     with repo.opened(store.root) as git:
         readable, draft, head = git.index_is_readable(), Draft(store, git), git.head()
         draft.update_router()
@@ -171,19 +170,15 @@ def _out_of_step(workspace: Workspace, store: Store) -> Iterator[Fault]:
     if not readable:
         yield Fault("git's index is damaged.", lambda: _write_index(workspace, store), serious=False)
     if not (store.root / SETTINGS_FILE).exists():
-        yield Fault(
-            f"{SETTINGS_FILE} is missing.",
-            lambda: _commit(workspace, store, lambda one: one.write(SETTINGS_FILE, "format: 1\n")),
-            False,
-        )
+        mend = partial(_commit, workspace, store, lambda draft: draft.write(SETTINGS_FILE, "format: 1\n"))
+        yield Fault(f"{SETTINGS_FILE} is missing.", mend, serious=False)
     if behind:
         yield Fault("MEMORY.md is behind the notes.", lambda: _commit(workspace, store), serious=False)
     if store.project and not outer.excludes(store.root):
         yield Fault("Your repository does not exclude the store.", lambda: outer.exclude(store.root), serious=False)
     if store.backup and head and not _is_backed_up(store, head):
-        yield Fault(
-            f"The backup in {store.backup} is behind or damaged.", lambda: _back_up(workspace, store), serious=False
-        )
+        mend = partial(_back_up, workspace, store)
+        yield Fault(f"The backup in {store.backup} is behind or damaged.", mend, serious=False)
 
 
 def _write_index(workspace: Workspace, store: Store) -> None:
@@ -204,15 +199,15 @@ def _back_up(workspace: Workspace, store: Store) -> None:
         if folder and (folder / ".git").exists():
             journal.remove_git_locks(folder / ".git")
             if not _is_sound(folder):
-                os.rename(folder / ".git", folder / _aside())
+                os.rename(folder / ".git", folder / _damaged_name())
         backup.follow(store, git, workspace.warn)
 
 
 def orphaned_backups(workspace: Workspace) -> dict[Path, Path | None]:
-    """The backups whose store is not where it was last seen, each with its project's folder if that is known."""
-    known = {one.id: one for one in workspace.config.stores}
+    """Returns the backups whose store is not where it was last seen, each with its project's folder if known."""
+    known = {entry.id: entry for entry in workspace.config.stores}
     found: dict[Path, Path | None] = {}
-    for folder in sorted(filter(exists, (workspace.config.home / "backups").glob("*"))):
+    for folder in sorted(filter(backup.exists, (workspace.config.home / "backups").glob("*"))):
         entry = known.get(folder.name)
         if not entry or workspace.project_store(entry.project, entry.path).id != entry.id:
             found[folder] = entry.project if entry else None
@@ -220,7 +215,7 @@ def orphaned_backups(workspace: Workspace) -> dict[Path, Path | None]:
 
 
 def unclaimed_backups(workspace: Workspace) -> list[str]:
-    """A line for each backup that no command will restore by itself, as its project has gone."""
+    """Returns a line for each backup that no command will restore by itself, as its project has gone."""
     return [
         f"{folder} is the backup of {project}, which is not there any more. To get that memory back, run `mdmem init` "
         "in a new folder at that path, and move the store from there. Else delete the backup."

@@ -28,7 +28,7 @@ HOME = "home-"  # starts the origin of a change that was made outside any projec
 
 @dataclass(frozen=True)
 class Commit:
-    """`details` has a line for each note that changed; `patch` is filled only when asked for."""
+    """A commit as `log` shows it. `details` has a line for each changed note; `patch` is filled only if asked for."""
 
     commit: str
     scope: str
@@ -50,12 +50,12 @@ class Step(NamedTuple):
 
 
 def origin(workspace: Workspace) -> str:
-    """The project, else the home, that a change was made from. Only a start of the id, which vouches for a store."""
+    """Names the project, else the home, that a change came from. The id is cut, as a whole one vouches for a store."""
     return ("" if workspace.project else HOME) + (workspace.nearest.id or "")[:8]
 
 
 def new_change() -> str:
-    """The time comes first so that changes sort across stores, where git keeps only seconds."""
+    """Returns an id for a change. The time comes first so that changes sort across stores; git keeps only seconds."""
     return f"{time.time_ns() // 1000:014x}{os.urandom(3).hex()}"
 
 
@@ -98,7 +98,7 @@ def repositories(workspace: Workspace) -> Iterator[dict[Store, Git]]:
 
 
 def steps(gits: dict[Store, Git]) -> Iterator[Step]:
-    """Both stores' commits as one history, newest first."""
+    """Yields both stores' commits as one history, newest first."""
 
     def of(store: Store, git: Git) -> Iterator[Step]:
         return (Step(store, git, record, trailers_of(record)) for record in git.records())
@@ -118,7 +118,7 @@ def log(workspace: Workspace, note: notes.Note | None, limit: int | None, patch:
 
 
 def _commits_by_note(store: Store, git: Git) -> dict[str, list[str]]:
-    """Cached, since finding one old note's commits means reading every commit since."""
+    """Returns the commits that touched each note. Cached, since finding an old note's means reading all since."""
     file = store.cache / "history"
     known: dict[str, list[str]]
     seen, known = disk.load_cache(file, _CACHE_VERSION) or (None, {})
@@ -145,10 +145,10 @@ def _notes_touched(git: Git, record: Record) -> set[str]:
 
 
 def wordings(store: Store) -> Iterator[dict[str, Any]]:
-    """The values and path of every note and agent's line that was ever committed, newest first."""
+    """Yields the values and path of every note, and every agent's line, that was ever committed, newest first."""
     seen = set()
     with repo.opened(store.root) as git:
-        for path, (_, blob) in (one for record in git.records() for one in git.changes(record).items()):
+        for path, (_, blob) in (change for record in git.records() for change in git.changes(record).items()):
             if not blob or (path, blob) in seen:
                 continue
             seen.add((path, blob))

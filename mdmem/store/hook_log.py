@@ -27,12 +27,12 @@ def add(hook: str, failure: str) -> None:
 
 
 def failures() -> list[str]:
-    """Oldest first."""
+    """Returns the failed hooks, oldest first."""
     return [line for line in _lines() if line != _TOLD]
 
 
 def untold() -> list[str]:
-    """The failures since this was last asked."""
+    """Returns the failures since this was last called, and marks them as told."""
     lines = _lines()
     new = lines[len(lines) - lines[::-1].index(_TOLD) :] if _TOLD in lines else lines
     if new:

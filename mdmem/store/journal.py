@@ -1,6 +1,6 @@
 """The journal: how a commit and the files in the folder come to agree after a crash.
 
-It is written after the commit's objects and before the branch moves. If the branch holds the commit,
+It is written after the commit's objects and before the branch moves. If the branch has the commit,
 the files are brought forward; if not, nothing happened.
 """
 
@@ -56,11 +56,11 @@ def recover(store: Store, git: Git, notify: Notify) -> None:
     if journal.follows and git.head() == journal.parent and Path(journal.follows[0], ".git").is_dir():
         root, parent, commit = journal.follows
         with repo.opened(Path(root)) as first:
-            if _holds(first, parent, commit) and not git.advance(journal.parent, journal.commit):
+            if _branch_has(first, parent, commit) and not git.advance(journal.parent, journal.commit):
                 raise StoreError(
                     f"The branch of {store.root} is locked. If no git is at work, run `mdmem doctor --fix`."
                 )
-    if _holds(git, journal.parent, journal.commit):
+    if _branch_has(git, journal.parent, journal.commit):
         finish(store, git, journal, notify)
         git.write_index(git.head() or journal.commit, {})
         if not journal.quiet:
@@ -68,12 +68,12 @@ def recover(store: Store, git: Git, notify: Notify) -> None:
     drop(store)
 
 
-def _holds(git: Git, parent: str | None, commit: str) -> bool:
+def _branch_has(git: Git, parent: str | None, commit: str) -> bool:
     return any(record.id == commit for record in git.records(until=parent))
 
 
 def finish(store: Store, git: Git, journal: Journal, notify: Notify) -> None:
-    """New files before removals, so that a reader never finds a moved note in neither place."""
+    """Bring the files forward: new ones before removals, so that a reader never finds a moved note nowhere."""
     for path, (old, new) in sorted(journal.files.items(), key=lambda item: item[1][1] is None):
         data = store.read_bytes(path)
         current = None if data is None else catalog.blob_id(data)
@@ -93,7 +93,7 @@ def finish(store: Store, git: Git, journal: Journal, notify: Notify) -> None:
 
 @contextmanager
 def guarded(store: Store) -> Iterator[None]:
-    """Keep the person's own git out while we write, by holding its `index.lock`.
+    """Keep the person's own git out while we write, by taking its `index.lock`.
 
     The `writing` mark outlives a crash. It tells readers to recover, and tells the next writer that
     the locks lying around may be ours. Our `index.lock` is empty; git writes the new index into its own.
@@ -102,7 +102,7 @@ def guarded(store: Store) -> Iterator[None]:
     crashed = mark.exists()
     if crashed and _is_abandoned(lock) and _is_empty(lock):
         lock.unlink(missing_ok=True)
-    _take(lock, mark, crashed)
+    _take_index_lock(lock, mark, crashed)
     cleared = not crashed
     try:
         if crashed:
@@ -120,7 +120,7 @@ def guarded(store: Store) -> Iterator[None]:
             mark.unlink(missing_ok=True)
 
 
-def _take(lock: Path, mark: Path, crashed: bool) -> None:
+def _take_index_lock(lock: Path, mark: Path, crashed: bool) -> None:
     deadline = time.monotonic() + GIT_WAIT_SECONDS
     while time.monotonic() < deadline:
         if not lock.exists():
@@ -142,7 +142,7 @@ def _is_empty(lock: Path) -> bool:
 
 
 def _is_abandoned(lock: Path) -> bool:
-    """A lock that goes away by itself was git's."""
+    """True if the lock is still there after a short wait. One that goes away by itself was git's."""
     deadline = time.monotonic() + STALE_WAIT_SECONDS
     try:
         while time.monotonic() < deadline and time.time() - lock.stat().st_mtime < STALE_WAIT_SECONDS:
@@ -152,14 +152,14 @@ def _is_abandoned(lock: Path) -> bool:
     return True
 
 
-def _clear_locks(git_dir: Path, held: Path) -> None:
+def _clear_locks(git_dir: Path, own_lock: Path) -> None:
     for lock in git_locks(git_dir):
-        if lock != held and _is_abandoned(lock):
+        if lock != own_lock and _is_abandoned(lock):
             lock.unlink(missing_ok=True)
 
 
 def clear_temporaries(store: Store) -> None:
-    """Under the store's lock. Transcripts are written under another."""
+    """Remove a store's temporary files. The caller has the store's lock; this takes that of the transcripts."""
     with disk.locked(store.private / "transcripts.lock"):
         remove_temporaries(store.root)
 

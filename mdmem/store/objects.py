@@ -18,7 +18,7 @@ _SAMPLE = [f"{number:02x}" for number in range(0, 256, 16)]
 
 
 def _new_objects(git: Git, head: str, done: Callable[[str], bool]) -> Iterator[tuple[str, ShaFile]]:
-    """Each after all that it refers to, so a repository that has an object has everything below it."""
+    """Yields each object after all that it refers to, so a repository that has an object has everything below it."""
     for record in git.parents_first(head, done):
         commit = git.load(record.id, Commit)
         before = git.load(record.parents[0], Commit).tree.decode() if record.parents else None
@@ -40,13 +40,13 @@ def _new_in_tree(git: Git, id: str, before: str | None) -> Iterator[tuple[str, S
 
 
 def copy(source: Git, target: Git, head: str) -> None:
-    found = (one for _, one in _new_objects(source, head, target.has))
+    found = (new for _, new in _new_objects(source, head, target.has))
     while batch := list(islice(found, 2000)):
         target.add(*batch)
 
 
 def verify(git: Git) -> None:
-    """Every object that the branch leads to is there, and is what its id says."""
+    """Raise StoreError unless every object that the branch leads to is there, and is what its id says."""
     if not (git.folder / "HEAD").is_file():
         raise StoreError("its HEAD is missing")
     head = git.head()
@@ -61,7 +61,7 @@ def needs_packing(git_dir: Path) -> bool:
 
 
 def pack(git_dir: Path) -> None:
-    """git stores each version of a file as a difference; dulwich only gathers them into one file."""
+    """Pack loose objects: with git if it is there, which stores differences; dulwich only gathers them in one file."""
     if not program.available():
         with repo.opened(git_dir.parent) as git:
             git.pack_loose()

@@ -16,7 +16,7 @@ class Outer(NamedTuple):
 
     @property
     def main_root(self) -> Path:
-        """Where the project's store lies: linked worktrees share the main worktree's."""
+        """Returns the folder where the project's store lies: linked worktrees share the main worktree's."""
         if self.git_dir == self.common_dir:
             return self.root
         if self.common_dir.name != ".git" and (named := _named_worktree(self.common_dir)):
@@ -26,7 +26,7 @@ class Outer(NamedTuple):
 
 
 def _named_worktree(git_dir: Path) -> Path | None:
-    """A submodule's repository lies apart from its files, and says where they are."""
+    """Returns the worktree that a repository's settings name. A submodule's repository lies apart from its files."""
     try:
         found = re.search(rb'(?mi)^\s*worktree\s*=\s*"?(.+?)"?\s*$', (git_dir / "config").read_bytes())
     except OSError:
@@ -52,8 +52,8 @@ def around(folder: Path) -> Outer | None:
     return next(filter(None, map(at, [folder, *folder.parents])), None)
 
 
-def _exclusion(store: Path) -> tuple[Path, bytes, bytes] | None:
-    """The file that keeps the store out of `git status`, what it holds, and the line that it needs."""
+def _missing_exclusion(store: Path) -> tuple[Path, bytes, bytes] | None:
+    """Returns git's exclude file, its content and the line that would hide the store; None if none is needed."""
     outer = around(store.parent)
     if not outer:
         return None
@@ -64,12 +64,12 @@ def _exclusion(store: Path) -> tuple[Path, bytes, bytes] | None:
 
 
 def excludes(store: Path) -> bool:
-    return not _exclusion(store)
+    return not _missing_exclusion(store)
 
 
 def exclude(store: Path) -> None:
-    """This touches no tracked file."""
-    if missing := _exclusion(store):
+    """Keep the store out of the person's `git status`, without touching a tracked file."""
+    if missing := _missing_exclusion(store):
         file, before, pattern = missing
         disk.write(file.resolve(), before + (b"\n" if before and before[-1:] != b"\n" else b"") + pattern + b"\n")
 
@@ -82,9 +82,8 @@ def remotes(outer: Outer) -> dict[str, str]:
     except (OSError, ValueError):
         return {}
     named = [section for section in settings.sections() if section[0] == b"remote" and len(section) == 2]
-    return {
-        os.fsdecode(one[1]): os.fsdecode(value) for one in named for key, value in settings.items(one) if key == b"url"
-    }
+    urls = ((section[1], value) for section in named for key, value in settings.items(section) if key == b"url")
+    return {os.fsdecode(name): os.fsdecode(url) for name, url in urls}
 
 
 def tracks(store: Path) -> bool:

@@ -27,20 +27,15 @@ def available() -> bool:
 def run(
     git_dir: Path, *arguments: str, timeout: float | None = None, given: bytes = b""
 ) -> subprocess.CompletedProcess[bytes]:
-    """With a `timeout` it runs unattended: it cannot ask for a password, and is ended when the time is up."""
+    """Run git. With a `timeout` it is unattended: it cannot ask for a password, and is ended when the time is up."""
     environment = {name: value for name, value in os.environ.items() if name not in _OF_ANOTHER_REPOSITORY}
     environment |= {"LC_ALL": "C"} | ({"GIT_TERMINAL_PROMPT": "0"} if timeout else {})
-    command = ["git", f"--git-dir={git_dir}", *(f for setting in _SETTINGS for f in ("-c", setting)), *arguments]
-    pipe = subprocess.PIPE
+    command = ["git", f"--git-dir={git_dir}", *(part for setting in _SETTINGS for part in ("-c", setting)), *arguments]
+    pipe, unattended = subprocess.PIPE, bool(timeout)
+    stdin = pipe if given else subprocess.DEVNULL
     try:
         process = subprocess.Popen(
-            command,
-            stdin=pipe if given else subprocess.DEVNULL,
-            stdout=pipe,
-            stderr=pipe,
-            env=environment,
-            cwd=git_dir,
-            start_new_session=bool(timeout),
+            command, stdin=stdin, stdout=pipe, stderr=pipe, env=environment, cwd=git_dir, start_new_session=unattended
         )
     except FileNotFoundError as error:
         raise ModelError("This needs the git program, which is not on the PATH. Install git.") from error
@@ -57,14 +52,14 @@ def run(
 
 
 def output(git_dir: Path, *arguments: str, given: bytes = b"") -> bytes:
-    """For what only reads the store, and so fails only if that is damaged."""
+    """Returns the output of a git command that only reads the store, and so fails only if that is damaged."""
     done = run(git_dir, *arguments, given=given)
     if done.returncode:
         raise StoreError(f"git cannot read {git_dir}: {complaint(done)}. Run `mdmem doctor`.")
     return done.stdout
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
+def _end(process: subprocess.Popen[bytes]) -> None:
     if os.name == "nt":
         process.terminate()
     else:
@@ -73,8 +68,6 @@ def _end(process: "subprocess.Popen[bytes]") -> None:
 
 def complaint(done: subprocess.CompletedProcess[bytes]) -> str:
     lines = [line.strip() for line in (done.stderr + done.stdout).decode("utf-8", "replace").split("\n")]
-    telling = [
-        line for line in lines if line and not line.startswith(("hint:", "To ", "Warning:", "warning:", "dangling"))
-    ]
-    first = telling[0] if telling else f"git exited with {done.returncode}"
+    noise = ("hint:", "To ", "Warning:", "warning:", "dangling")
+    first = next((line for line in lines if line and not line.startswith(noise)), f"git exited with {done.returncode}")
     return first.removeprefix("fatal: ").removeprefix("error: ").rstrip(".")

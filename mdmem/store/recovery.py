@@ -12,7 +12,7 @@ from mdmem.store.store import Store, is_gone
 
 @contextmanager
 def locked(store: Store, notify: Notify) -> Iterator[Git]:
-    """The store, recovered and ours alone."""
+    """Lock a store, finish any interrupted change, and yield its repository. A missing shared store is made."""
     if is_gone(store):
         if store.scope != "shared":
             raise StoreError(f"{store.root} is gone. `mdmem init` brings it back.")
@@ -32,12 +32,12 @@ def locked(store: Store, notify: Notify) -> Iterator[Git]:
 
 @contextmanager
 def our_turn(store: Store) -> Iterator[None]:
-    """The lock keeps no queue. So waiting goes on while changes land, and ends only if the store is stuck."""
-    with ExitStack() as held:
+    """Take the store's lock. It keeps no queue, so waiting goes on while changes land, and ends only if none does."""
+    with ExitStack() as locks:
         while True:
             before = _last_change(store)
             try:
-                held.enter_context(disk.locked(store.private / "lock"))
+                locks.enter_context(disk.locked(store.private / "lock"))
                 break
             except StoreError:
                 if _last_change(store) == before:
@@ -52,7 +52,7 @@ def _last_change(store: Store) -> int:
 
 
 def recover(store: Store, warn: Notify) -> None:
-    """For readers. If the writer is still alive this waits for it, so no one reads half a change."""
+    """Finish an interrupted change before a read. This waits for a live writer, so no one reads half a change."""
     try:
         with disk.writable(store.root), locked(store, warn) as git:
             backup.follow(store, git, warn)

@@ -20,7 +20,7 @@ _LOST_A_RACE = r"fetch first|non-fast-forward|cannot lock ref|failed to update r
 
 
 def branch_of(store: Store) -> str:
-    """A project's memory has a branch of its own, so that the project's remote can carry it."""
+    """Returns the store's branch at the remote. A project's has its own, so that the project's remote can carry it."""
     return "mdmem" if store.scope == "project" else repo.BRANCH
 
 
@@ -33,12 +33,12 @@ def url_of(workspace: Workspace, store: Store) -> str | None:
 
 
 def flag_of(store: Store) -> str:
-    """What a `mdmem sync` command needs to mean this store."""
+    """Returns the option that a `mdmem sync` command needs to mean this store."""
     return " --shared" if store.scope == "shared" else ""
 
 
 def resolve(workspace: Workspace, given: str) -> str:
-    """A URL, a path, or the name of one of the project's own remotes."""
+    """Returns the URL or absolute path for a URL, a path, or the name of one of the project's own remotes."""
     repository = outer.around(workspace.start)
     named = outer.remotes(repository).get(given) if repository else None
     url, start = (named, repository.main_root) if named and repository else (given.strip(), workspace.start)
@@ -52,7 +52,7 @@ def resolve(workspace: Workspace, given: str) -> str:
 
 @contextmanager
 def talking(store: Store) -> Iterator[None]:
-    """One sync of a store at a time. Writers do not wait for this lock, so a slow network holds up no one."""
+    """Lock out other syncs of this store. Writers do not wait for this lock, so a slow network delays no one."""
     with disk.writable(store.root), disk.locked(store.private / "sync.lock"):
         for stale in (store.root / ".git" / "refs" / "mdmem").glob("*.lock"):
             stale.unlink()
@@ -60,19 +60,10 @@ def talking(store: Store) -> Iterator[None]:
 
 
 def fetch(store: Store, url: str, timeout: float | None) -> str | None:
-    """The remote's latest commit, or None if it has no memory yet."""
+    """Fetch the memory's branch. Returns its latest commit, or None if the remote has no memory yet."""
     refspec = f"+refs/heads/{branch_of(store)}:{FETCHED}"
-    done = program.run(
-        store.root / ".git",
-        "fetch",
-        "--quiet",
-        "--no-tags",
-        "--no-recurse-submodules",
-        "--",
-        url,
-        refspec,
-        timeout=timeout,
-    )
+    options = ("--quiet", "--no-tags", "--no-recurse-submodules")
+    done = program.run(store.root / ".git", "fetch", *options, "--", url, refspec, timeout=timeout)
     if done.returncode and b"fsck error" in done.stderr:
         raise Refused(
             f"Nothing was merged: {url} has what git holds to be unsafe or broken ({program.complaint(done)}). "
@@ -85,13 +76,12 @@ def fetch(store: Store, url: str, timeout: float | None) -> str | None:
 
 
 def push(store: Store, url: str, commit: str, timeout: float | None) -> bool:
-    """False if another machine pushed first."""
+    """Push `commit` to the memory's branch. Returns False if another machine pushed first."""
     with repo.opened(store.root) as git:
         before = git.ref(PUSHED)
         git.set_ref(PUSHED, commit)  # first, so that a crash cannot make `forget --purge` think it never left
-        done = program.run(
-            git.folder, "push", "--quiet", "--", url, f"{commit}:refs/heads/{branch_of(store)}", timeout=timeout
-        )
+        refspec = f"{commit}:refs/heads/{branch_of(store)}"
+        done = program.run(git.folder, "push", "--quiet", "--", url, refspec, timeout=timeout)
         if done.returncode and b"rejected]" in done.stderr:
             git.set_ref(PUSHED, before)
     said = done.stderr.decode("utf-8", "replace")
@@ -103,18 +93,14 @@ def push(store: Store, url: str, commit: str, timeout: float | None) -> bool:
 
 
 def offered(project: Path) -> str | None:
-    """The name of a remote of the project's own that has a memory branch."""
+    """Returns the name of one of the project's own remotes that has a memory branch, if any."""
     repository = outer.around(project)
     if not repository:
         return None
     packed = repository.common_dir / "packed-refs"
     listed = packed.read_bytes() if packed.exists() else b""
-    refs = {name: f"refs/remotes/{name}/mdmem" for name in outer.remotes(repository)}
-    return next(
-        (
-            name
-            for name, ref in refs.items()
-            if (repository.common_dir / ref).is_file() or f" {ref}\n".encode() in listed
-        ),
-        None,
-    )
+    for name in outer.remotes(repository):
+        ref = f"refs/remotes/{name}/mdmem"
+        if (repository.common_dir / ref).is_file() or f" {ref}\n".encode() in listed:
+            return name
+    return None

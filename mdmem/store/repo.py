@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from traceback import clear_frames
 from typing import NamedTuple, TypeVar
 from zlib import error as ZlibError
 
@@ -32,13 +33,12 @@ _FILE = 0o100644
 _NAMES = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()  # os.fsdecode, without a call for each file
 _UNFINISHED = ("MERGE_HEAD", "rebase-merge", "rebase-apply", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 
-
 Object = TypeVar("Object", bound=ShaFile)
 _Entry = tuple[str, int, str]  # a path, its mode and its object
 
 
 class Record(NamedTuple):
-    """A commit as git holds it."""
+    """A commit as git stores it."""
 
     id: str
     parents: tuple[str, ...]
@@ -95,20 +95,19 @@ class Git:
         except OSError:
             raise
         except Exception as error:  # dulwich raises whatever its parsers trip on
-            from traceback import clear_frames
-
-            clear_frames(error.__traceback__)  # they hold views of a pack, which then cannot be closed
+            clear_frames(error.__traceback__)  # they keep views of a pack, which then cannot be closed
             raise _damaged(self.root, f"object {id[:10]} is missing or unreadable") from error
         if not isinstance(found, kind):
             raise _damaged(self.root, f"{id[:10]} is not a {kind.__name__.lower()}")
         return found
 
     def add(self, *new: ShaFile) -> None:
-        """Many go into one pack, since each loose object costs a sync of the disk."""
+        """Store objects. Many go into one pack, since each loose object costs a sync of the disk."""
         if len(new) > _FEW_OBJECTS:
-            self._objects.add_objects([(one, None) for one in {one.id: one for one in new}.values()])
-        for one in new if len(new) <= _FEW_OBJECTS else ():
-            self._objects.add_object(one)
+            self._objects.add_objects([(item, None) for item in {item.id: item for item in new}.values()])
+        else:
+            for item in new:
+                self._objects.add_object(item)
 
     def has(self, id: str) -> bool:
         return _oid(id) in self._objects
@@ -129,7 +128,7 @@ class Git:
         return found.decode() if found else None
 
     def refs(self) -> dict[str, str]:
-        """Each with the commit that it leads to."""
+        """Returns every ref but HEAD, with the commit that it leads to."""
         return {name.decode(): self._repo.get_peeled(name).decode() for name in self._repo.get_refs() if name != _HEAD}
 
     def set_ref(self, name: str, commit: str | None) -> None:
@@ -139,7 +138,7 @@ class Git:
             self._repo.refs.remove_if_equals(Ref(name.encode()), None)
 
     def unfinished(self) -> str | None:
-        """What the person has to finish with git before anything may be committed."""
+        """Returns what the person has to finish with git before anything may be committed, if anything."""
         if any((self.folder / name).exists() for name in _UNFINISHED):
             return "is in the middle of a git merge, rebase or revert. Finish or abort it"
         if not self.branch().startswith("refs/"):
@@ -147,21 +146,18 @@ class Git:
         return None
 
     def record(self, id: str) -> Record:
-        commit = self._commit(id)
+        commit = self.load(id, Commit)
         author = commit.author.decode("utf-8", "replace").rpartition(" <")[0]
         parents = tuple(parent.decode() for parent in commit.parents)
         message = commit.message.decode("utf-8", "replace")
         return Record(id, parents, commit.commit_time, commit.commit_timezone, author, message)
 
-    def _commit(self, id: str) -> Commit:
-        return self.load(id, Commit)
-
     def parents_first(self, head: str | None, done: Callable[[str], bool] = lambda _: False) -> list[Record]:
-        """The commits that lead to `head`, not going past those that are `done`."""
+        """Returns the commits that lead to `head`, parents first, not going past those that are `done`."""
         found: dict[str, Record] = {}
         waiting = [self.record(head)] if head and not done(head) else []
         while waiting:
-            missing = next((one for one in waiting[-1].parents if one not in found and not done(one)), None)
+            missing = next((parent for parent in waiting[-1].parents if parent not in found and not done(parent)), None)
             if missing:
                 waiting.append(self.record(missing))
             else:
@@ -170,16 +166,16 @@ class Git:
         return list(found.values())
 
     def between(self, old: str | None, new: str) -> list[Record]:
-        """The commits that `new` has and `old` lacks."""
+        """Returns the commits that `new` has and `old` lacks."""
         known = {record.id for record in self.parents_first(old)} if old != new else {new}
         return self.parents_first(new, known.__contains__)
 
-    def holds(self, head: str, commit: str) -> bool:
-        """Whether `commit` leads to `head`."""
-        return head == commit or any(commit in one.parents for one in self.parents_first(head, commit.__eq__))
+    def descends_from(self, head: str, commit: str) -> bool:
+        """True if `commit` is `head` or one of its ancestors."""
+        return head == commit or any(commit in record.parents for record in self.parents_first(head, commit.__eq__))
 
     def records(self, until: str | None = None) -> Iterator[Record]:
-        """Newest first, and lazily, so that the last few cost the same in any history."""
+        """Yields the commits newest first, and lazily, so that the last few cost the same in any history."""
         head = self.head()
         waiting, seen = [self.record(head)] if head and head != until else [], {until}
         while waiting:
@@ -196,12 +192,12 @@ class Git:
         return [path for path, mode, _ in self._entries(commit) if not stat.S_ISREG(mode)]
 
     def files(self, commit: str | None) -> dict[str, str]:
-        """The blob id of each regular file in a commit."""
+        """Returns the blob id of each regular file in a commit, by path."""
         return {path: id for path, mode, id in self._entries(commit) if stat.S_ISREG(mode)}
 
     def _entries(self, commit: str | None) -> list[_Entry]:
         found: list[_Entry] = []
-        folders = [("", self._commit(commit).tree.decode())] if commit else []
+        folders = [("", self.load(commit, Commit).tree.decode())] if commit else []
         while folders:
             files, below = self._folder(*folders.pop())
             found += files
@@ -209,7 +205,7 @@ class Git:
         return found
 
     def _folder(self, folder: str, tree: str) -> tuple[list[_Entry], list[tuple[str, str]]]:
-        """Its files and its folders. Kept, since a change reads the same large folders before and after."""
+        """Returns a tree's files and folders. Cached, since a change reads the same large folders before and after."""
         if (folder, tree) not in self._folders:
             items = [
                 (folder + name.decode(*_NAMES), mode, id.decode())
@@ -222,12 +218,12 @@ class Git:
         return self._folders[folder, tree]
 
     def changes(self, record: Record) -> dict[str, tuple[str | None, str | None]]:
-        """The old and new blob of each file that a commit changed, against its first parent."""
+        """Returns the old and new blob of each file that a commit changed, against its first parent."""
         from dulwich.diff_tree import tree_changes
 
-        before = self._commit(record.parents[0]).tree if record.parents else None
+        before = self.load(record.parents[0], Commit).tree if record.parents else None
         found = {}
-        for change in tree_changes(self._objects, before, self._commit(record.id).tree):
+        for change in tree_changes(self._objects, before, self.load(record.id, Commit).tree):
             sides = [side if side and stat.S_ISREG(side.mode or 0) else None for side in (change.old, change.new)]
             old, new = (side.sha.decode() if side and side.sha else None for side in sides)
             named = sides[1] or sides[0]
@@ -241,12 +237,13 @@ class Git:
         return {path: None if blob is None else blob.id.decode() for path, blob in blobs.items()}
 
     def add_commit(self, parents: list[str], blobs: Mapping[str, str | None], message: str, person: Person) -> str:
-        """A commit of the first parent with these files changed. No branch points at it yet."""
+        """Store a commit of the first parent with these files changed, and return its id. No branch points at it."""
         # A file that takes a folder's place removes what was in it by itself.
         wanted = {path: id for path, id in blobs.items() if id or not any(map(blobs.get, _folders_of(path)))}
         edits = [(os.fsencode(path), _FILE if id else None, _oid(id) if id else None) for path, id in wanted.items()]
         commit = Commit()
-        commit.tree = commit_tree_changes(self._objects, self._commit(parents[0]).tree if parents else Tree(), edits)
+        base = self.load(parents[0], Commit).tree if parents else Tree()
+        commit.tree = commit_tree_changes(self._objects, base, edits)
         commit.parents = [_oid(parent) for parent in parents]
         commit.author = commit.committer = f"{person.name} <{person.email}>".encode("utf-8", "replace")
         commit.author_time = commit.commit_time = int(time.time())
@@ -256,7 +253,7 @@ class Git:
         return commit.id.decode()
 
     def advance(self, old: str | None, new: str) -> bool:
-        """The commit point. False if someone else moved the branch, or is moving it."""
+        """Move the branch, which is the commit point. Returns False if someone else moved it, or is moving it."""
         try:
             moved = self._repo.refs.set_if_equals(_HEAD, _oid(old or "0" * 40), _oid(new))
         except FileLocked:

@@ -12,7 +12,7 @@ EditFile = Callable[[str, bytes], bytes | None]
 
 
 class Rewriting:
-    """Whatever has none of the words keeps its id. Nothing is stored until `save`."""
+    """Edits every commit of a history. What the edits leave alone keeps its id. Nothing is stored until `save`."""
 
     def __init__(self, git: Git, edit_file: EditFile, edit_message: Callable[[str], str]) -> None:
         self._git = git
@@ -31,7 +31,7 @@ class Rewriting:
 
     @property
     def first_replaced(self) -> list[str]:
-        """The earliest commits that got new ids. A history that has any of the old commits has one of these."""
+        """Returns the earliest commits that got new ids. A history with any of the old commits has one of these."""
         replaced = {old for old, new in self._commits.items() if old != new}
         return sorted(id for id in replaced if replaced.isdisjoint(self._git.record(id).parents))
 
@@ -40,12 +40,12 @@ class Rewriting:
             old = self._git.load(record.id, Commit)
             new = Commit.from_raw_string(old.type_num, old.as_raw_string())
             assert isinstance(new, Commit)
-            tree = self._entry("", stat.S_IFDIR, old.tree) or self._kept(Tree())
+            tree = self._entry("", stat.S_IFDIR, old.tree) or self._stored(Tree())
             parents = [ObjectID(self._commits[parent].encode()) for parent in record.parents]
             message = self._edit_message(record.message)
             if (tree, parents, message) != (old.tree, old.parents, record.message):
                 new.tree, new.parents, new.message, new.gpgsig = tree, parents, message.encode(), None
-            self._commits[record.id] = self._kept(new).decode()
+            self._commits[record.id] = self._stored(new).decode()
         return self._commits[head]
 
     def _entry(self, path: str, mode: int, id: ObjectID) -> ObjectID | None:
@@ -58,16 +58,16 @@ class Rewriting:
         for name, mode, child in self._git.load(id.decode(), Tree).iteritems():
             if kept := self._entry(f"{folder}/{os.fsdecode(name)}".lstrip("/"), mode, child):
                 tree.add(name, mode, kept)
-        return (id if tree.id == id else self._kept(tree)) if len(tree) else None
+        return (id if tree.id == id else self._stored(tree)) if len(tree) else None
 
     def _file(self, path: str, mode: int, id: ObjectID) -> ObjectID | None:
         if not stat.S_ISREG(mode):
             return id
         data = self._git.blob(id.decode())
         kept = self._edit_file(path, data)
-        return None if kept is None else id if kept == data else self._kept(Blob.from_string(kept))
+        return None if kept is None else id if kept == data else self._stored(Blob.from_string(kept))
 
-    def _kept(self, new: ShaFile) -> ObjectID:
+    def _stored(self, new: ShaFile) -> ObjectID:
         if self._saving:
             self._git.add(new)
         return new.id

@@ -1,15 +1,12 @@
 """The files that a new store starts with."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mdmem import disk
 from mdmem.errors import UsageError
 from mdmem.formats import fields, settings
+from mdmem.store.draft import Draft
 from mdmem.store.store import FORMAT, SETTINGS_FILE
-
-if TYPE_CHECKING:
-    from mdmem.store.draft import Draft
 
 NAMES = ("code", "research", "shared")
 DEFAULT = "code"
@@ -47,12 +44,12 @@ def files_of(name: str) -> dict[str, bytes]:
 
 
 def versions_of(path: str) -> list[str]:
-    """This file as each built-in scaffold has it."""
+    """Returns this file's text from each built-in scaffold that has it."""
     return [files[path].decode() for files in map(files_of, NAMES) if path in files]
 
 
-def copy(draft: "Draft") -> None:
-    """Into a store with no commit yet. Files that are already there stay as they are."""
+def copy(draft: Draft) -> None:
+    """Put the scaffold's files into a store with no commit yet. Files that are already there stay as they are."""
     store = draft.store
     chosen = store.private / "scaffold"
     name = chosen.read_text("utf-8") if chosen.exists() else "shared" if store.scope == "shared" else DEFAULT

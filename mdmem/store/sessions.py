@@ -37,17 +37,14 @@ class Session:
 
 
 def through(store: Store, session: str) -> int:
-    """The last turn that consolidation has read."""
+    """Returns the number of the last turn that consolidation has read."""
     return summaries.through_of(store.read(summaries.path_of(session)))
 
 
 def sessions_of(workspace: Workspace, store: Store) -> list[Session]:
-    """Oldest first. An import leaves thousands, so only those whose files have changed are read."""
-    cached, now, summary_files = (
-        disk.load_cache(store.cache / "sessions", _CACHE_VERSION) or {},
-        time.time_ns(),
-        _signatures(workspace, store, summaries.FOLDER),
-    )
+    """Returns a store's conversations, oldest first. An import leaves thousands, so only changed ones are read."""
+    cached, now = disk.load_cache(store.cache / "sessions", _CACHE_VERSION) or {}, time.time_ns()
+    summary_files = _signatures(workspace, store, summaries.FOLDER)
     found, kept = [], {}
     for name, signature in _signatures(workspace, store, transcripts.FOLDER).items():
         files = (signature, summary_files.get(name))
@@ -58,7 +55,7 @@ def sessions_of(workspace: Workspace, store: Store) -> list[Session]:
             workspace.warn(f"Skipped conversation {name}: {disk.cause(error)}.")
             continue
         found.append(Session(name, store.scope, *values))
-        if all(disk.settled(one, now) for one in files if one):
+        if all(disk.settled(file, now) for file in files if file):
             kept[name] = (files, values)
     if kept != cached:
         disk.save_cache(store.cache / "sessions", _CACHE_VERSION, kept)
@@ -79,7 +76,7 @@ def _signatures(workspace: Workspace, store: Store, folder: str) -> dict[str, di
 
 
 def _values(store: Store, name: str) -> tuple[Any, ...]:
-    """A session's fields from `created` on."""
+    """Returns the values of a Session's fields, from `created` on."""
     text = as_written(store, name)
     start = transcripts.parse(name, text[: transcripts.first_heading(text) + 4000])
     title = fields.text_of(start.header.get("title")) or next((turn.text for turn in start.turns if turn.text), "")
@@ -94,19 +91,18 @@ def _values(store: Store, name: str) -> tuple[Any, ...]:
 
 
 def latest(workspace: Workspace, agent: str) -> str | None:
-    """The conversation with this agent that was last spoken in."""
+    """Returns the name of the conversation with this agent that was last spoken in."""
     store = workspace.nearest
-    names = [one.session for one in sessions_of(workspace, store) if one.agent in (agent, None)]
+    names = [session.session for session in sessions_of(workspace, store) if session.agent in (agent, None)]
     return max(names, key=lambda name: (store.root / transcripts.path_of(name)).stat().st_mtime_ns, default=None)
 
 
 def find(workspace: Workspace, spelling: str) -> tuple[Store, str]:
-    """By its name, or a unique start or end of it."""
+    """Returns a conversation's store and name, given that name or a unique start or end of it."""
     known = [(store, name) for store in workspace.stores for name in store.names(transcripts.FOLDER)]
+    start_or_end = f"^{re.escape(spelling)}|-{re.escape(spelling)}$"
     found = [entry for entry in known if entry[1] == spelling]
-    found = found or [
-        entry for entry in known if re.search(f"^{re.escape(spelling)}|-{re.escape(spelling)}$", entry[1])
-    ]
+    found = found or [entry for entry in known if re.search(start_or_end, entry[1])]
     if not found:
         raise NotFound(f"There is no conversation {spelling}. They are in {workspace.nearest.root / 'transcripts'}.")
     if len(found) > 1:
@@ -128,7 +124,7 @@ def append(store: Store, session: str, turns: Iterable[Turn], header: Mapping[st
 
 @contextmanager
 def locked(store: Store, session: str) -> Iterator[None]:
-    """Held from reading a transcript until it is saved."""
+    """Lock the store's transcripts, for the time from reading one until it is saved."""
     with disk.writable(store.root / transcripts.path_of(session)), disk.locked(store.private / "transcripts.lock"):
         yield
 
@@ -138,7 +134,7 @@ def as_written(store: Store, session: str) -> str:
 
 
 def save(store: Store, session: str, text: str, *, durable: bool = True) -> None:
-    """Under `locked`. `text` is what `extended` returned."""
+    """Write a transcript and its backup, under `locked`. `text` is what `transcripts.extended` returned."""
     file, data = disk.inside(store.root, transcripts.path_of(session)), text.encode("utf-8", "replace")
     if not file:
         raise Refused(f"{store.root / transcripts.FOLDER} is a link. Make it a folder.")

@@ -56,7 +56,7 @@ class Store:
 
     @property
     def backup(self) -> Path | None:
-        """Only a project's store has one: it lies where `git clean` can reach it."""
+        """Returns the backup's folder. Only a project's store has one, since `git clean` can reach that store."""
         return self.home / "backups" / self.id if self.project and self.id else None
 
     @property
@@ -76,7 +76,7 @@ class Store:
 
     @property
     def included(self) -> tuple[str, ...]:
-        """The project's own files and folders that are searched, read-only."""
+        """Returns the project's own files and folders that are searched, read-only."""
         return fields.list_of(self.settings["include"]) if "include" in self.settings else INCLUDED
 
     def check_format(self) -> None:
@@ -88,7 +88,7 @@ class Store:
 
     @property
     def withholding(self) -> Path:
-        """There while only another machine has asked for transcripts. In the home, so that it outlives `git clean`."""
+        """Returns the file marking that only another machine wants transcripts. In the home, to outlive `git clean`."""
         return self.home / "state" / "keep-transcripts-here" / ((self.project and self.id) or self.scope)
 
     @property
@@ -99,19 +99,19 @@ class Store:
         return folder != "transcripts/" or (self.asks_for_transcripts and not self.withholding.exists())
 
     def read_bytes(self, path: str) -> bytes | None:
-        """None if there is no such file in the store itself."""
+        """Returns a file's content, or None if there is no such file in the store itself."""
         file = disk.inside(self.root, path)
         return disk.read_bytes(file) if file and file.is_file() else None
 
     def read(self, path: str) -> str:
-        """A file's text as a model may see it; empty if there is none."""
+        """Returns a file's text as a model may see it, with secrets redacted; empty if there is none."""
         try:
             return secrets.redact(disk.decode(self.read_bytes(path) or b""))
         except (OSError, Refused) as error:
             raise Refused(f"Cannot read {self.root / path}: {disk.cause(error)}.") from error
 
     def names(self, folder: str) -> list[str]:
-        """The Markdown files in `folder`, without their suffix."""
+        """Returns the names of the Markdown files in `folder`, without their suffix."""
         path = disk.inside(self.root, folder)
         found = os.listdir(path) if path and path.is_dir() else []
         return sorted(name[:-3] for name in found if name.endswith(".md") and not name.startswith("."))
@@ -121,7 +121,7 @@ class Store:
 
 
 def is_gone(store: Store) -> bool:
-    """A chat that outlives `git clean` makes a `.git` again, with nothing in it but the folder of its lock."""
+    """True if the store has no `.git`, or one with only our lock's folder, as a chat makes after `git clean`."""
     try:
         return not set(os.listdir(store.root / ".git")) - {store.private.name}
     except OSError:

@@ -18,7 +18,7 @@ def undo(workspace: Workspace, commit: str | None) -> list[Commit]:
     with writing(workspace, history.UNDO, [store for store in workspace.stores if store.exists()]) as change:
         gits = {draft.store: draft.git for draft in change.drafts}
         steps = history.steps(gits)
-        for chosen in [_named(steps, commit)] if commit else _latest(steps, workspace):
+        for chosen in [_named(steps, commit)] if commit else _undoable(steps, workspace):
             if _take_back(change, list(_whole_change(history.steps(gits), chosen))):
                 break
             gone = f"Nothing of {chosen.record.id[:7]} is left to undo"
@@ -27,18 +27,15 @@ def undo(workspace: Workspace, commit: str | None) -> list[Commit]:
             workspace.notify(f"{gone}, so it is passed over.")
         else:
             raise NotFound("There is nothing to undo here. `mdmem undo COMMIT` takes back any commit in `mdmem log`.")
-    if (
-        "Session" in chosen.trailers
-        and chosen.store.scope == "shared"
-        and not _is_ours(chosen, workspace)
-        and not chosen.trailers.get("Project", "").startswith(history.HOME)
-    ):
+    is_shared_part = "Session" in chosen.trailers and chosen.store.scope == "shared"
+    from_home = chosen.trailers.get("Project", "").startswith(history.HOME)
+    if is_shared_part and not from_home and not _is_ours(chosen, workspace):
         workspace.notify("That change came from another project. `mdmem undo` there takes back the rest of it.")
     return change.commits
 
 
 def _take_back(change: Change, steps: list[Step]) -> bool:
-    """Whether anything was left to take back."""
+    """Revert these commits in the change's drafts. Returns whether anything was left to take back."""
     for step in steps:
         _check_may_undo(change, step)
         undone = history.commit_of(step.store, step.record)
@@ -64,13 +61,13 @@ def _change_id(step: Step) -> str:
 
 
 def _is_ours(step: Step, workspace: Workspace) -> bool:
-    """What came by sync was made from another machine's copy of the project, which has another id."""
+    """True if the commit was made from this project on this machine. Another machine's copy has another id."""
     made_from = step.trailers.get("Project")
     return made_from == history.origin(workspace) or (step.store.scope == "project" and not made_from)
 
 
-def _latest(steps: Iterator[Step], workspace: Workspace) -> Iterator[Step]:
-    """The changes that a bare undo may mean, newest first."""
+def _undoable(steps: Iterator[Step], workspace: Workspace) -> Iterator[Step]:
+    """Yields the changes that a bare undo may mean, newest first."""
     done: set[str] = set()
     for step in steps:
         if _change_id(step) in done or not _is_ours(step, workspace):
@@ -78,13 +75,9 @@ def _latest(steps: Iterator[Step], workspace: Workspace) -> Iterator[Step]:
         if step.trailers.get("Kind") == history.PURGE:
             raise Refused("The last change was a purge, which has no undo. `mdmem undo COMMIT` takes back another.")
         done |= {_change_id(step), step.trailers.get("Undoes", "")}
-        if step.trailers.get("Kind", history.HAND_EDIT) not in _NOT_BY_DEFAULT and _changes_memory(step):
+        # A consolidation that found nothing only marks its turns as read, and no one means that by `undo`.
+        if step.trailers.get("Kind", history.HAND_EDIT) not in _NOT_BY_DEFAULT and "Learned" not in step.trailers:
             yield step
-
-
-def _changes_memory(step: Step) -> bool:
-    """A consolidation that found nothing only marks its turns as read, and no one means that by `undo`."""
-    return "Learned" not in step.trailers
 
 
 def _named(steps: Iterator[Step], spelling: str) -> Step:
@@ -112,7 +105,7 @@ def _revert(workspace: Workspace, draft: Draft, step: Step) -> None:
     changes = {
         path: (draft.git.blob(old) if old else None, draft.git.blob(new) if new else None)
         for path, (old, new) in draft.git.changes(step.record).items()
-        if not path.startswith(transcripts.FOLDER) and (not router.is_generated(path) or _by_hand(step))
+        if not path.startswith(transcripts.FOLDER) and (not router.is_generated(path) or _is_hand_edit(step))
     }
     restored = {_note_id(path, old) for path, (old, _) in changes.items() if old}
     by_path = {draft.store.relative(note.path): note for note in draft.notes}
@@ -124,20 +117,16 @@ def _revert(workspace: Workspace, draft: Draft, step: Step) -> None:
         current = draft.read(path)
         if path.startswith(f"{summaries.FOLDER}/") and current and new:
             _revert_summary(draft, path, old or b"")
-        elif new and not current and _lives_on(draft, _note_id(path, new)):
+        elif new and not current and _still_counts(draft, _note_id(path, new)):
             raise _changed_since(step, path)
-        elif current == old or (router.is_generated(path) and _typed(old) == _typed(new)):
+        elif current == old or _same_but_for_generated(path, old, new):
             continue
         elif not old and path in by_path and by_path[path].id not in restored:
             # Without `supersedes`, or the note that it replaced would stay dead.
             draft.retire(by_path[path], "undone", supersedes=None, overrides=None)
-        elif (
-            current == new
-            or _retired_alike(path, current, new)
-            or (router.is_generated(path) and _typed(current) == _typed(new))
-        ):
+        elif current == new or _retired_alike(path, current, new) or _same_but_for_generated(path, current, new):
             draft.put(path, old)
-        elif path in (working.HANDOFF, working.WORKING_MEMORY) and not _by_hand(step):
+        elif path in (working.HANDOFF, working.WORKING_MEMORY) and not _is_hand_edit(step):
             _revert_section(workspace, draft, path, disk.decode(old or b""), disk.decode(new or b""))
         else:
             raise _changed_since(step, path)
@@ -148,13 +137,13 @@ def _is_archived(path: str) -> bool:
 
 
 def _superseded_by_others(draft: Draft, step: Step) -> set[str]:
-    """Two machines may each have replaced a note. It comes back only when both are undone."""
+    """Returns the ids that notes outside this commit replace. One replaced on two machines needs both undone."""
     own = step.trailers.get("Notes", "").split()
     return {id for note in draft.notes if note.state != "held" and note.id not in own for id in note.supersedes}
 
 
 def _retired_alike(path: str, current: bytes | None, new: bytes | None) -> bool:
-    """Where both machines retired a note, the merge kept only one's date and reason."""
+    """True if two archived versions differ only in `retired`. A merge keeps only one machine's date and reason."""
     if not (_is_archived(path) and current and new):
         return False
     return len({documents.with_fields(disk.decode(data), {"retired": None}) for data in (current, new)}) == 1
@@ -167,20 +156,22 @@ def _changed_since(step: Step, path: str) -> Refused:
     )
 
 
-def _lives_on(draft: Draft, id: str | None) -> bool:
+def _still_counts(draft: Draft, id: str | None) -> bool:
     """Whether a note that has left its file still counts: elsewhere, as a successor, or through its own."""
     return any(
         (note.id == id and (note.state != "dead" or note.supersedes)) or id in note.supersedes for note in draft.notes
     )
 
 
-def _typed(data: bytes | None) -> tuple[str, str]:
-    """The person's part of a generated file. The rest is written anew with every commit."""
-    before, _, after = sections.split(disk.decode(data or b""))
-    return before.strip(), after.strip()
+def _same_but_for_generated(path: str, first: bytes | None, second: bytes | None) -> bool:
+    """True if a generated file's versions agree in the person's part. The rest is written anew with every commit."""
+    if not router.is_generated(path):
+        return False
+    parts = (sections.split(disk.decode(data or b"")) for data in (first, second))
+    return len({(before.strip(), after.strip()) for before, _, after in parts}) == 1
 
 
-def _by_hand(step: Step) -> bool:
+def _is_hand_edit(step: Step) -> bool:
     return step.trailers.get("Kind", history.HAND_EDIT) == history.HAND_EDIT
 
 
@@ -190,7 +181,7 @@ def _note_id(path: str, data: bytes) -> str | None:
 
 
 def _revert_summary(draft: Draft, path: str, old: bytes) -> None:
-    """`through` stays where it is, so that cron does not learn the same thing again."""
+    """Put back a summary's old body. `through` stays, so that cron does not learn the same thing again."""
 
     def edit(text: str) -> str:
         header = text.removesuffix(documents.salvage(text).body)
@@ -200,7 +191,7 @@ def _revert_summary(draft: Draft, path: str, old: bytes) -> None:
 
 
 def _revert_section(workspace: Workspace, draft: Draft, path: str, old: str, new: str) -> None:
-    """These files move on all the time, so only what is still as the change left it goes back."""
+    """Revert only what is still as the change left it, since the handoff and working memory move on all the time."""
 
     def edit(text: str) -> str:
         if sections.read(text) == sections.read(new):

@@ -30,7 +30,7 @@ class Workspace:
         self.agent = agent
         self.surface = "python"  # the front end, as the ledger counts it
         self.progress = progress
-        self._notify = notify
+        self.notify = notify
         self._said: set[str] = set()
         self.config = Config()
         for key in self.config.unknown_keys():
@@ -40,14 +40,11 @@ class Workspace:
         self.lost: KnownStore | None = None  # one that should be here, and has a backup
         self.project = self._find_project()
 
-    def notify(self, message: str) -> None:
-        self._notify(message)
-
     def warn(self, message: str) -> None:
-        """For a state that lasts, such as a broken file: said once, not on every turn."""
+        """Notify once, not on every turn. This is for a state that lasts, such as a broken file."""
         if message not in self._said:
             self._said.add(message)
-            self._notify(message)
+            self.notify(message)
 
     @cached_property
     def person(self) -> outer.Person:
@@ -59,7 +56,7 @@ class Workspace:
 
     @cached_property
     def _own_names(self) -> list[str]:
-        """Cached while git's settings files stay the same, since parsing them would slow every recall."""
+        """Returns the person's git names and login. Cached, since parsing git's settings would slow every recall."""
         project = self.project.project if self.project else None
         key = [file.read_bytes() for file in outer.settings_files(project) if os.access(file, os.R_OK)]
         return disk.cached(
@@ -72,7 +69,7 @@ class Workspace:
 
     @property
     def stores(self) -> list[Store]:
-        """The project's first. The shared one may not exist yet, and then reads as empty."""
+        """Returns the stores, the project's first. The shared one may not exist yet, and then reads as empty."""
         return [self.project, self.shared] if self.project else [self.shared]
 
     def store(self, scope: str) -> Store:
@@ -82,13 +79,12 @@ class Workspace:
 
     @property
     def mounts(self) -> list[KnownMount]:
-        return [
-            one for one in self.config.mounts if not one.project or (self.project and one.project == self.project.id)
-        ]
+        mounts = self.config.mounts
+        return [mount for mount in mounts if not mount.project or (self.project and mount.project == self.project.id)]
 
     @property
     def checkout(self) -> Path | None:
-        """The project's files as the person sees them here: in a linked worktree, that worktree's."""
+        """Returns the folder of the project's files as the person sees them: in a linked worktree, that worktree."""
         if not self.project or not self.project.project:
             return None
         here = outer.around(self.start)
@@ -98,7 +94,7 @@ class Workspace:
         return Store(root, "project", self.config.cache, project)
 
     def other_projects(self) -> list[Store]:
-        """Every other known project whose store is where it was last seen."""
+        """Returns the store of every other known project, if it is where it was last seen."""
         self.config.reload()  # projects may have been added since this memory was opened
         found = []
         for known in self.config.stores:
@@ -110,7 +106,7 @@ class Workspace:
         return found
 
     def for_store(self, store: Store) -> "Workspace":
-        """The same run, as if started where `store` is the nearest."""
+        """Returns this workspace as if it had been started where `store` is the nearest."""
         if store is self.nearest:
             return self
         other = copy(self)
@@ -126,7 +122,7 @@ class Workspace:
         return other
 
     def everywhere(self) -> "list[Workspace]":
-        """One for each known project, and one for the shared store alone."""
+        """Returns a workspace for each known project, and one for the shared store alone."""
         return [self.for_store(store) for store in [*self.stores[:-1], *self.other_projects(), self.shared]]
 
     def ready(self, locking: Collection[Store] = ()) -> None:
@@ -146,7 +142,7 @@ class Workspace:
                 store.reload()
 
     def notes(self) -> "list[Note]":
-        """Every note of both stores, whatever its state."""
+        """Returns every note of both stores, whatever its state."""
         from mdmem.store import catalog
 
         self.ready()
@@ -184,7 +180,7 @@ class Workspace:
                 store = self.project_store(folder.parent if folder.name == FOLDER else folder, root)
                 earlier = next((entry for entry in known if entry.id == store.id), None)
                 if earlier and not root.is_symlink():
-                    return self._moved(store, earlier)
+                    return self._accept_moved(store, earlier)
                 if root.name == FOLDER or store.exists():
                     self.config.reload()  # another mdmem may have made it since that was read
                     if self.config.stores != known:
@@ -194,8 +190,8 @@ class Workspace:
                     return None
         return None
 
-    def _moved(self, store: Store, earlier: KnownStore) -> Store:
-        """A known store in a new place. If the old place still has it, this is a copy, with its own id."""
+    def _accept_moved(self, store: Store, earlier: KnownStore) -> Store:
+        """Record a known store's new place. If the old place still has it, this is a copy, and gets its own id."""
         original = self.project_store(earlier.project, earlier.path)
         try:
             if original.id == earlier.id:
@@ -207,23 +203,18 @@ class Workspace:
         return store
 
     def _accept_copy(self, store: Store, original: Store) -> None:
-        """It is known by its old id until the new one has been noted."""
+        """Give a copied store a new id. It is known by the old one until the new one is in the settings."""
         id, url = new_id(), self.config.remotes.get(original.id or "")
         self.config.add_store(KnownStore(id, store.project or store.root, store.root))
         if original.withholding.exists():
             with disk.writable(original.withholding.parent):
                 disk.write(original.withholding.with_name(id), b"")
         store.take_id(id)
-        steps = [f"`mdmem mount {one.path}`" for one in self.config.mounts if one.project == original.id]
+        steps = [f"`mdmem mount {mount.path}`" for mount in self.config.mounts if mount.project == original.id]
         steps += [f"`mdmem sync --remote {url}`"] if url else []
-        self.notify(
-            f"{store.root} is a copy of {original.root}, and from now on a store of its own."
-            + (
-                f" Mounts and remotes stay with the original; for the same here, run {', '.join(steps)}."
-                if steps
-                else ""
-            )
-        )
+        advice = f" Mounts and remotes stay with the original; for the same here, run {', '.join(steps)}."
+        copied = f"{store.root} is a copy of {original.root}, and from now on a store of its own."
+        self.notify(copied + advice if steps else copied)
 
     def accept(self, store: Store, *, fresh: bool) -> None:
         if fresh or not store.id:
@@ -232,7 +223,7 @@ class Workspace:
 
 
 def find_note(notes: "list[Note]", spelling: str) -> "Note":
-    """By any unique start of its id, with or without `mem_`."""
+    """Returns the note whose id is, or alone starts with, `spelling`, given with or without `mem_`."""
     from mdmem.formats.notes import full_id
 
     wanted = full_id(spelling)

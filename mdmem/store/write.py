@@ -37,7 +37,7 @@ class Change:
 
     @property
     def notes(self) -> list[Note]:
-        """Of both stores, as they are under the lock and with this change so far."""
+        """Returns the notes of both stores, as they are under the lock and with this change so far."""
         locked = {draft.store: draft.notes for draft in self.drafts}
         for store in self.workspace.stores:
             if store not in locked and store not in self._unlocked:
@@ -50,12 +50,12 @@ def writing(workspace: Workspace, kind: str, stores: Iterable[Store] | None = No
     # The shared store is always locked first, so two writers cannot wait for each other.
     chosen = sorted(set(workspace.stores if stores is None else stores), key=lambda store: store.scope != "shared")
     workspace.ready(locking=chosen)
-    with disk.writable(" and ".join(str(store.root) for store in chosen)), ExitStack() as held:
+    with disk.writable(" and ".join(str(store.root) for store in chosen)), ExitStack() as locks:
         drafts = []
         for store in chosen:
-            git = held.enter_context(locked(store, workspace.notify))
-            held.callback(backup.follow, store, git, workspace.warn)  # hand edits are committed even if the rest fails
-            drafts.append(_begin(workspace, store, git))
+            git = locks.enter_context(locked(store, workspace.notify))
+            locks.callback(backup.follow, store, git, workspace.warn)  # hand edits are committed even if the rest fails
+            drafts.append(_start_draft(workspace, store, git))
         change = Change(workspace, kind, drafts)
         yield change
         _land(change)
@@ -71,7 +71,7 @@ def _pack_if_due(store: Store) -> None:
                     objects.pack(store.root / ".git")
 
 
-def _begin(workspace: Workspace, store: Store, git: Git) -> Draft:
+def _start_draft(workspace: Workspace, store: Store, git: Git) -> Draft:
     if store.project and outer.tracks(store.root):
         raise StoreError(
             f"Your repository tracks files under {store.root}, so mdmem will not write there. "
@@ -95,7 +95,7 @@ def _begin(workspace: Workspace, store: Store, git: Git) -> Draft:
 
 
 def _hand_edits(workspace: Workspace, draft: Draft) -> list[str]:
-    """Put into the draft whatever differs from the last commit."""
+    """Put into the draft whatever differs from the last commit, and return those paths."""
     unreadable = tuple(path for path, entry in draft.on_disk.items() if not entry.blob)
     for path in unreadable:
         workspace.warn(f"{draft.store.root / path}: {draft.on_disk[path].problem}.")
@@ -132,7 +132,7 @@ def _land(change: Change) -> None:
             journal.recover(draft.store, draft.git, workspace.notify)
         raise
     for draft, entry in zip(drafts, journals, strict=True):
-        _settle(workspace, draft, entry)
+        _update_files(workspace, draft, entry)
         change.commits.append(history.commit_of(draft.store, draft.git.record(entry.commit)))
 
 
@@ -156,9 +156,10 @@ def _prepare(change: Change, draft: Draft, change_id: str) -> Journal:
 
 
 def _only_catches_up(draft: Draft, theirs: str) -> bool:
-    """Then the branch moves to their commit, or two machines would merge each other's merges for ever."""
+    """True if the merge equals their commit. The branch then moves to it, or two machines would merge for ever."""
     git = draft.git
-    return git.holds(theirs, draft.head or "") and draft.committed == git.files(theirs) and not git.irregular(theirs)
+    has_ours = git.descends_from(theirs, draft.head or "")
+    return has_ours and draft.committed == git.files(theirs) and not git.irregular(theirs)
 
 
 def _message(change: Change, draft: Draft, change_id: str, paths: Iterable[str]) -> str:
@@ -182,7 +183,7 @@ def _advance(draft: Draft, entry: Journal) -> None:
         time.sleep(0.01)
 
 
-def _settle(workspace: Workspace, draft: Draft, entry: Journal) -> None:
+def _update_files(workspace: Workspace, draft: Draft, entry: Journal) -> None:
     """Bring the folder and git's index up to the commit."""
     signatures = {
         path: found.signature

@@ -67,13 +67,13 @@ def check(workspace: Workspace, store: Store, eraser: Eraser) -> None:
 
 
 def erase(workspace: Workspace, store: Store, eraser: Eraser, holds_note: bool) -> list[history.Commit]:
-    """Returns the purge's record, which a store gets if it held the note or had commits replaced."""
+    """Erase the words from one store. Returns the purge's commit, made if it had the note or commits were replaced."""
     with (
         remote.talking(store),
         recovery.locked(store, workspace.notify) as git,
         disk.locked(store.private / "transcripts.lock"),
     ):
-        doomed = _erase_in_files(workspace, store, eraser)
+        to_remove = _erase_in_files(workspace, store, eraser)
         if store.backup:
             for kept in [*store.backup.glob(".git"), *store.backup.glob("damaged-*")]:
                 # Renamed first: half of a repository would pass for a backup.
@@ -85,14 +85,14 @@ def erase(workspace: Workspace, store: Store, eraser: Eraser, holds_note: bool) 
                 shutil.rmtree(folder)
         record = _erase_in_history(workspace, git, eraser, holds_note)
         backup.follow(store, git, workspace.warn)
-        for path in doomed:
+        for path in to_remove:
             (store.root / path).unlink()
         return [history.commit_of(store, git.record(record))] if record else []
 
 
 def erase_leftovers(workspace: Workspace, eraser: Eraser) -> None:
-    """Of stores that have moved or gone. Their caches go; a backup may be all that is left, so it is only named."""
-    known = [workspace.project_store(one.project, one.path) for one in workspace.config.stores]
+    """Delete the caches of stores that have moved or gone. A backup may be all that is left, so it is only named."""
+    known = [workspace.project_store(entry.project, entry.path) for entry in workspace.config.stores]
     in_use = {store.cache for store in [workspace.shared, *known] if store.exists()}
     with disk.writable(workspace.config.cache):
         for folder in set(workspace.shared.cache.parent.glob("*/")) - in_use:
@@ -107,7 +107,7 @@ def erase_leftovers(workspace: Workspace, eraser: Eraser) -> None:
 
 
 def _has_words(folder: Path, eraser: Eraser) -> bool:
-    """What cannot be read may have them."""
+    """True if a backup has the words, or cannot be read and so may have them."""
     try:
         files = ((f"transcripts/{file.name}", disk.read_bytes(file)) for file in folder.glob("transcripts/*.md"))
         if any(eraser.data(path, data) != data for path, data in files):
@@ -119,12 +119,12 @@ def _has_words(folder: Path, eraser: Eraser) -> bool:
 
 
 def _erase_in_files(workspace: Workspace, store: Store, eraser: Eraser) -> list[str]:
-    """Returns the files that are to go altogether."""
+    """Erase the words from the files in the folder. Returns the files that are to go altogether."""
 
     def skipped(path: str, error: Exception) -> None:
         workspace.warn(f"{store.root / path} was not searched for the words: {disk.cause(error)}.")
 
-    doomed = []
+    to_remove = []
     for folder, files in list(disk.walk(store.root, lambda _: True, skipped)):
         for path in (folder + name for name in files):
             try:
@@ -134,20 +134,20 @@ def _erase_in_files(workspace: Workspace, store: Store, eraser: Eraser) -> list[
                 continue
             kept = eraser.data(path, data)
             if kept is None or path.endswith(disk.TEMPORARY):
-                doomed.append(path)
+                to_remove.append(path)
             elif kept != data:
                 disk.write(store.root / path, kept)
-    return doomed
+    return to_remove
 
 
-def _erase_in_history(workspace: Workspace, git: Git, eraser: Eraser, holds_note: bool) -> str | None:
-    """The record lands with the new history. `sync` reads it, so that no other machine brings the words back."""
+def _erase_in_history(workspace: Workspace, git: Git, eraser: Eraser, has_note: bool) -> str | None:
+    """Rewrite the history, and return the purge's commit, if any. `sync` reads it to keep the words from returning."""
     head = git.head()
     if not head:
         return None
     rewriting = Rewriting(git, eraser.data, eraser.message)
     new = rewriting.save(head)
-    if new != head or holds_note:
+    if new != head or has_note:
         trailers = {"Change": history.new_change(), "Kind": history.PURGE, "Project": history.origin(workspace)}
         trailers |= {"Notes": " ".join(eraser.ids), "Replaced": " ".join(rewriting.first_replaced)}
         message = history.message_of(f"Purge {' and '.join(eraser.ids)}", trailers)

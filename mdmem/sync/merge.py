@@ -38,20 +38,18 @@ class Merge:
         draft = self._draft
         for path in self._git.irregular(self._commit):
             self._notify(f"Left out {path}: a store takes no links or submodules.")
-        paths = {
-            path for path in self._theirs.keys() | self._base.keys() if self._theirs.get(path) != self._base.get(path)
-        }
+        paths = {path for path in self._theirs | self._base if self._theirs.get(path) != self._base.get(path)}
         for path in sorted(paths, key=lambda path: (path in self._theirs, path)):
             if self._theirs.get(path) != draft.committed.get(path):
                 self._check_committed(path)
                 self._merge_file(path)
         if not self._base:
             self._drop_own_scaffold()
-        self._settle_notes()
+        self._drop_duplicate_notes()
         draft.merged = self._commit
 
     def _check_committed(self, path: str) -> None:
-        """Merging around a file that is not committed would take the other machine's change back, there too."""
+        """Refuse to merge around an uncommitted file: that would take the other machine's change back, there too."""
         draft = self._draft
         entry, obstacle = draft.on_disk.get(path), draft.obstacle(path)
         if obstacle and (entry or path in draft.committed):
@@ -70,7 +68,7 @@ class Merge:
         self._set_turns_aside(path, data)
 
     def _set_turns_aside(self, path: str, data: bytes) -> None:
-        """Turns that are not to leave this machine go on as a conversation of their own, uncommitted."""
+        """Save turns that are not to leave this machine as a conversation of their own, uncommitted."""
         store = self._draft.store
         theirs = self._git.blob(self._theirs[path]) if path in self._theirs else b""
         if fork := transcripts.fork(_session_of(path), disk.decode(data), disk.decode(theirs)):
@@ -85,7 +83,7 @@ class Merge:
         )
 
     def _drop_own_scaffold(self) -> None:
-        """A store that joins another does not bring back the starting files that the other has deleted."""
+        """Remove our untouched starting files that the store being joined lacks, so that they do not come back."""
         draft = self._draft
         for path, data in (file for name in scaffold.NAMES for file in scaffold.files_of(name).items()):
             untouched = draft.committed.get(path) == catalog.blob_id(data) and not draft.obstacle(path)
@@ -110,7 +108,7 @@ class Merge:
                 draft.put(path, self._both_changed(path, base, ours, theirs))
         except Refused:
             if theirs is not None:
-                self._keep_twice(path, theirs)
+                self._keep_conflict_copy(path, theirs)
 
     def _without_secrets(self, path: str, data: bytes) -> bytes:
         if catalog.entry_of(path, data).blob:
@@ -129,11 +127,11 @@ class Merge:
         if path == SETTINGS_FILE:
             fields.load(merged.text)  # two sound files can merge into a broken one, which would stop every command
         if not merged.whole:
-            self._keep_twice(path, theirs)
+            self._keep_conflict_copy(path, theirs)
         return disk.encode_like(ours, merged.text)
 
     def _fork(self, path: str, ours: bytes, theirs: bytes) -> bytes:
-        """The longer keeps the name, since the backup counts on a transcript only growing."""
+        """Returns the longer transcript and renames the other's turns. The backup counts on a transcript growing."""
         shorter, longer = sorted((ours, theirs), key=len)
         if not transcripts.last_turn(disk.decode(shorter)):
             raise Refused("it is no conversation")
@@ -159,8 +157,8 @@ class Merge:
             done = program.run(self._git.folder, "merge-file", "-p", *map(str, files))
         return None if done.returncode else done.stdout.decode()
 
-    def _keep_twice(self, path: str, theirs: bytes) -> None:
-        """Under the name that Syncthing would give it, which recall skips and `doctor` points out."""
+    def _keep_conflict_copy(self, path: str, theirs: bytes) -> None:
+        """Keep their version under the name that Syncthing would use, which recall skips and `doctor` points out."""
         draft, file = self._draft, PurePosixPath(path)
         mark = f"sync-conflict-{datetime.now():%Y%m%d-%H%M%S}-{catalog.blob_id(theirs)[:7]}"
         name = re.sub(_UNPORTABLE, "_", f"{file.stem.lstrip('.')[:40] or 'file'}.{mark}{file.suffix[:10]}")
@@ -173,8 +171,8 @@ class Merge:
             return
         self.kept_twice.append(str(draft.store.root / copy))
 
-    def _settle_notes(self) -> None:
-        """A note that the two machines put in different folders: archived beats live, and live beats held."""
+    def _drop_duplicate_notes(self) -> None:
+        """Keep one file of a note that the machines put in different folders: archived, else live, else held."""
         draft = self._draft
         places: dict[str, list[str]] = {}
         for path, entry in draft.entries.items():
@@ -185,15 +183,15 @@ class Merge:
             for path in paths:
                 one_side_had_both = any({path, best} <= files.keys() for files in (draft.committed, self._theirs))
                 if path != best and not one_side_had_both:
-                    self._give_way(path, best)
+                    self._drop_duplicate(path, best)
 
-    def _give_way(self, path: str, best: str) -> None:
-        """If the loser was reworded meanwhile, those words are kept beside the winner."""
+    def _drop_duplicate(self, path: str, best: str) -> None:
+        """Remove the note at `path` in favour of `best`. If it was reworded meanwhile, it is kept beside that."""
         draft = self._draft
-        loser, winner = (draft.entries[one].note or {} for one in (path, best))
+        loser, winner = (draft.entries[place].note or {} for place in (path, best))
         reworded = loser["text"] != winner["text"] and draft.entries[path].blob != self._base.get(path)
         if reworded:
-            self._keep_twice(best, draft.read(path) or b"")
+            self._keep_conflict_copy(best, draft.read(path) or b"")
         draft.put(path, None)
 
 

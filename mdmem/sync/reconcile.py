@@ -18,7 +18,7 @@ _CIRCUMSTANCES = ("created", "author", "agent", "session", "turn")  # of saying 
 
 
 class Versions(NamedTuple):
-    """`old` is empty where the two machines each made the file."""
+    """A file's common ancestor and both sides. `old` is empty where the two machines each made the file."""
 
     old: str
     mine: str
@@ -35,7 +35,7 @@ ByLines = Callable[[Versions], str | None]
 
 
 def reconcile(path: str, versions: Versions, by_lines: ByLines) -> Merged | None:
-    """None if the two cannot be merged at all."""
+    """Merge a file by the rule for its kind, else line by line. Returns None if it cannot be merged at all."""
     rule = next((rule for pattern, rule in _RULES if re.fullmatch(pattern, path)), None)
     merged = rule(path, versions, by_lines) if rule else None
     if merged:
@@ -44,22 +44,22 @@ def reconcile(path: str, versions: Versions, by_lines: ByLines) -> Merged | None
     return None if text is None else Merged(text)
 
 
-def _changed(old: Value, mine: Value, other: Value, both: Callable[[Value, Value], Value]) -> Value:
+def _three_way(old: Value, mine: Value, other: Value, both: Callable[[Value, Value], Value]) -> Value:
     if mine in (old, other):
         return other
     return mine if other == old else both(mine, other)
 
 
-def _note(path: str, versions: Versions, _: ByLines) -> Merged | None:
-    """One note that both machines retired, or both imported."""
+def _merge_note(path: str, versions: Versions, _: ByLines) -> Merged | None:
+    """Returns our version of a note that both machines retired, or both imported; else None."""
     mine, other = map(documents.salvage, versions[1:])
-    facts = [{key: value for key, value in one.fields.items() if key not in _CIRCUMSTANCES} for one in (mine, other)]
+    facts = [{key: side.fields[key] for key in side.fields if key not in _CIRCUMSTANCES} for side in (mine, other)]
     same = path.startswith("archive/") or (not versions.old and facts[0] == facts[1])
     return Merged(versions.mine) if same and mine.body == other.body else None
 
 
-def _summary(path: str, versions: Versions, by_lines: ByLines) -> Merged | None:
-    """The higher `through` must win, or its turns would be learned again. Added lines are kept from both."""
+def _merge_summary(path: str, versions: Versions, by_lines: ByLines) -> Merged | None:
+    """Merge summaries, keeping both sides' lines. The higher `through` wins, or its turns would be learned again."""
     if len(set(map(summaries.through_of, versions))) == 1:
         return None  # edited by hand, and consolidated on neither
     earlier, later = sorted(versions[1:], key=summaries.through_of)
@@ -71,10 +71,10 @@ def _summary(path: str, versions: Versions, by_lines: ByLines) -> Merged | None:
     return Merged("\n".join([later.rstrip(), "", *added]).rstrip() + "\n")
 
 
-def _marked(
+def _merge_marked(
     section_of: Callable[[Versions], str | None], path: str, versions: Versions, by_lines: ByLines
 ) -> Merged | None:
-    """Our section by its own rule, and the person's text around it line by line."""
+    """Merge mdmem's marked section with `section_of`, and the person's text around it line by line."""
     section = section_of(versions) if sections.START in versions.mine + versions.other else None
     if section is None:
         return None
@@ -84,13 +84,13 @@ def _marked(
 
 
 def _without_section(path: str, text: str) -> str:
-    """What a person typed between the markers moves below them."""
+    """Returns the text with mdmem's section emptied. What a person typed between the markers moves below them."""
     if path == working.WORKING_MEMORY:
         return working.with_projects(text, {})
     return router.rewrite(text, "") if router.is_generated(path) else sections.replace(text, "")
 
 
-def _handoff(versions: Versions) -> str | None:
+def _merge_handoff(versions: Versions) -> str | None:
     changed = [text for text in versions[1:] if sections.read(text) != sections.read(versions.old)] or [versions.mine]
     old, mine, other = map(working.handoff_origin, versions)
     if len(changed) == 1 or mine != other:
@@ -102,94 +102,92 @@ def _handoff(versions: Versions) -> str | None:
     return sections.read(working.with_handoff("", *mine, parsed[1].then(parsed[0])))
 
 
-def _projects(versions: Versions) -> str:
+def _merge_projects(versions: Versions) -> str:
     old, mine, other = map(working.projects_of, versions)
     none = ("", "")
     latest = {
-        name: _changed(old.get(name, none), mine.get(name, none), other.get(name, none), max) for name in mine | other
+        name: _three_way(old.get(name, none), mine.get(name, none), other.get(name, none), max) for name in mine | other
     }
     return sections.read(working.with_projects("", {name: line for name, line in latest.items() if line != none}))
 
 
-def _led_by_frame(versions: Versions, frame_of: Callable[[str], str]) -> tuple[Versions, bool]:
-    """A list's frame is all but its items. The side that changed it comes first; False if both did."""
+def _changed_frame_first(versions: Versions, frame_of: Callable[[str], str]) -> tuple[Versions, bool]:
+    """Returns the versions with the side that changed the frame (all but the items) as `mine`; False if both did."""
     old, mine, other = (frame_of(text).split() for text in versions)
     if mine == old != other:
         return Versions(versions.old, versions.other, versions.mine), True
     return versions, other in (old, mine)
 
 
-def _own_lines(path: str, versions: Versions, _: ByLines) -> Merged:
-    (old, text, other), whole = _led_by_frame(versions, lambda one: agents.without_items(one, lambda _: True))
+def _merge_agent_lines(path: str, versions: Versions, _: ByLines) -> Merged:
+    (old, text, other), whole = _changed_frame_first(versions, lambda side: agents.without_items(side, lambda _: True))
     before, here, there = map(agents.items_in, (old, text, other))
     text = agents.without_items(text, lambda words: comparison_key(words) in before.keys() - there.keys())
     added = [f"- {words}" for key, words in there.items() if key not in before and key not in here]
     return Merged("\n".join([text.rstrip("\n"), *added]) + "\n", whole)
 
 
-def _record(path: str, versions: Versions, _: ByLines) -> Merged:
+def _merge_gathered(path: str, versions: Versions, _: ByLines) -> Merged:
     old, mine, other = map(gathered.parse, versions)
-    traces = {id: _changed(old.get(id), mine.get(id), other.get(id), _one_trace) for id in mine | other}
+    traces = {id: _three_way(old.get(id), mine.get(id), other.get(id), _merge_traces) for id in mine | other}
     return Merged(gathered.render({id: trace for id, trace in traces.items() if trace}))
 
 
-def _one_trace(mine: Trace | None, other: Trace | None) -> Trace | None:
+def _merge_traces(mine: Trace | None, other: Trace | None) -> Trace | None:
     if not mine or not other:
         return mine or other
     gists, near = (list(dict.fromkeys(both)) for both in (mine.gists + other.gists, mine.near + other.near))
-    return replace(
-        max(mine, other, key=lambda one: one.moved), added=min(mine.added, other.added), gists=gists, near=near
-    )
+    last_moved = max(mine, other, key=lambda trace: trace.moved)
+    return replace(last_moved, added=min(mine.added, other.added), gists=gists, near=near)
 
 
-def _board(path: str, versions: Versions, _: ByLines) -> Merged:
-    """What the other side did to each card is done to this side's board."""
-    versions, whole = _led_by_frame(versions, lambda text: BoardFile(text.encode()).frame)
+def _merge_board(path: str, versions: Versions, _: ByLines) -> Merged:
+    """Merge boards by doing to one side's board what the other side did to each card."""
+    versions, whole = _changed_frame_first(versions, lambda text: BoardFile(text.encode()).frame)
     old, file, other = (BoardFile(text.encode()) for text in versions)
     before, there = old.cards, other.cards
     for id in there | before:
-        if _looks(before.get(id)) != _looks(there.get(id)):
+        if _card_state(before.get(id)) != _card_state(there.get(id)):
             whole &= _change_card(file, id, before.get(id), there.get(id))
     return Merged(file.text, whole)
 
 
-def _looks(card: Entry | None) -> tuple[str, bool, str] | None:
+def _card_state(card: Entry | None) -> tuple[str, bool, str] | None:
     return (card.lane.title, card.ticked, _words(card)) if card else None
 
 
 def _words(card: Entry) -> str:
-    """Each machine marks stale cards by itself, so that is no edit."""
+    """Returns a card's words without the stale tag. Each machine adds that by itself, so it is no edit."""
     return board.without_tag(card.words, board.STALE)
 
 
 def _change_card(file: BoardFile, id: str, old: Entry | None, other: Entry | None) -> bool:
-    """False if both reworded it. A card that one removed and the other changed stays, and a ticked one is done."""
+    """Apply their change to a card; False if both reworded it. A change beats a removal, and a ticked card is done."""
     mine = file.cards.get(id)
     if not other:
-        if mine and _looks(mine) == _looks(old):
+        if mine and _card_state(mine) == _card_state(old):
             file.remove(mine)
     elif not mine:
         file.place(other.lane.title, other.lines)
     else:
-        moved = (other.ticked and not mine.ticked) or (
-            old and (old.lane.title, old.ticked) == (mine.lane.title, mine.ticked)
-        )
+        unmoved_here = old and (old.lane.title, old.ticked) == (mine.lane.title, mine.ticked)
+        moved = (other.ticked and not mine.ticked) or unmoved_here
         reworded = old and _words(old) == _words(mine) != _words(other)
         place = other if moved else mine
         title, ticked = place.lane.title, place.ticked
         file.place(title, (other if reworded else mine).lines, instead_of=mine)
         file.tick(file.cards[id], ticked)
-        return not old or len({_words(one) for one in (old, mine, other)}) < 3
+        return not old or len({_words(card) for card in (old, mine, other)}) < 3
     return True
 
 
 _RULES: tuple[tuple[str, Callable[[str, Versions, ByLines], Merged | None]], ...] = (
-    (f"({'|'.join(notes.FOLDERS)}).*", _note),
-    (f"{summaries.FOLDER}/.*", _summary),
-    (working.HANDOFF, partial(_marked, _handoff)),
-    (working.WORKING_MEMORY, partial(_marked, _projects)),
-    (f"{router.FILE}|{router.MAPS}.*", partial(_marked, lambda _: "")),
-    (agents.path_of("[^/]+"), _own_lines),
-    (board.PATH, _board),
-    (gathered.PATH, _record),
+    (f"({'|'.join(notes.FOLDERS)}).*", _merge_note),
+    (f"{summaries.FOLDER}/.*", _merge_summary),
+    (working.HANDOFF, partial(_merge_marked, _merge_handoff)),
+    (working.WORKING_MEMORY, partial(_merge_marked, _merge_projects)),
+    (f"{router.FILE}|{router.MAPS}.*", partial(_merge_marked, lambda _: "")),
+    (agents.path_of("[^/]+"), _merge_agent_lines),
+    (board.PATH, _merge_board),
+    (gathered.PATH, _merge_gathered),
 )

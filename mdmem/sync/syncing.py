@@ -39,7 +39,7 @@ class Synced:
 
 
 def connect(workspace: Workspace, given: str, shared: bool, confirm: Confirm | None) -> list[Synced]:
-    """The remote is remembered only once it has answered and the person has agreed."""
+    """Set a store's remote and sync. The remote is saved only once it has answered and the person has agreed."""
     url = remote.resolve(workspace, given)
     if not shared:
         create.ensure_project(workspace)
@@ -51,7 +51,7 @@ def connect(workspace: Workspace, given: str, shared: bool, confirm: Confirm | N
         with repo.opened(store.root) as git:
             fetched = git.ref(remote.FETCHED)
         try:
-            _introduce(workspace, store, url, confirm)
+            _check_and_confirm(workspace, store, url, confirm)
         except BaseException:
             _drop_fetch(workspace, store, fetched)
             raise
@@ -60,8 +60,8 @@ def connect(workspace: Workspace, given: str, shared: bool, confirm: Confirm | N
     return [_sync(workspace, store, url)]
 
 
-def _introduce(workspace: Workspace, store: Store, url: str, confirm: Confirm | None) -> None:
-    """Nothing is merged or sent before this returns."""
+def _check_and_confirm(workspace: Workspace, store: Store, url: str, confirm: Confirm | None) -> None:
+    """Fetch and check the remote's memory, and warn or ask before a first push. Nothing is merged or sent."""
     theirs = remote.fetch(store, url, None)
     with repo.opened(store.root) as git:
         if theirs:
@@ -74,7 +74,7 @@ def _introduce(workspace: Workspace, store: Store, url: str, confirm: Confirm | 
         "words that it was quoted from, summaries of conversations, and all their history, "
         f"{'whole transcripts too' if whole else 'but no transcripts'}. If that repository is public, so is all this."
     )
-    users = [one.project for one in workspace.config.stores if workspace.config.remotes.get(one.id) == url]
+    users = [known.project for known in workspace.config.stores if workspace.config.remotes.get(known.id) == url]
     if users and store.project:
         warning += f" {users[0]} syncs there already, so the two will have one memory."
     elif theirs:
@@ -86,7 +86,7 @@ def _introduce(workspace: Workspace, store: Store, url: str, confirm: Confirm | 
 
 
 def _drop_fetch(workspace: Workspace, store: Store, before: str | None) -> None:
-    """A remote that was turned down leaves nothing here: it may hold what a purge has just erased."""
+    """Delete what was fetched from a remote that was turned down: it may have what a purge has just erased."""
     with suppress(MdmemError), locked(store, workspace.notify) as git:
         if git.ref(remote.FETCHED) != before:
             git.set_ref(remote.FETCHED, before)
@@ -109,10 +109,10 @@ def disconnect(workspace: Workspace, shared: bool) -> None:
 
 
 def sync(workspace: Workspace, shared_only: bool, everywhere: bool, timeout: float | None = None) -> list[Synced]:
-    """One store's failure does not stop the others."""
+    """Sync each chosen store that has a remote. One store's failure does not stop the others."""
     if workspace.lost:
         create.ensure_project(workspace)
-    places = workspace.everywhere() if everywhere else [workspace.for_store(one) for one in workspace.stores]
+    places = workspace.everywhere() if everywhere else [workspace.for_store(store) for store in workspace.stores]
     done: list[Synced] = []
     failures: list[MdmemError] = []
     for place in places[-1:] if shared_only else places:
@@ -130,7 +130,7 @@ def sync(workspace: Workspace, shared_only: bool, everywhere: bool, timeout: flo
 
 
 def _commit_edits(workspace: Workspace, store: Store) -> None:
-    """So that they travel. This also makes the shared store, if need be."""
+    """Commit hand edits, so that they travel. This also makes the shared store, if need be."""
     with writing(workspace, history.SYNC, [store]):
         pass
 
@@ -142,26 +142,28 @@ def _sync(workspace: Workspace, store: Store, url: str, timeout: float | None = 
     with remote.talking(store):
         for attempt in range(ATTEMPTS):
             theirs = remote.fetch(store, url, timeout)
-            count, lines = _take_in(workspace, store, url, theirs)
+            count, lines = _merge_fetched(workspace, store, url, theirs)
             received, flagged = received + count, flagged + lines
             with repo.opened(store.root) as git:
                 head = git.head() or ""
                 outgoing = border.check_departures(git, head, theirs)
             if not outgoing or remote.push(store, url, head, timeout):
                 _set_ref(store, remote.AGREED, head)
-                return Synced(store.scope, str(store.root), url, received, outgoing, (*flagged, *_rivals(store)))
+                return Synced(
+                    store.scope, str(store.root), url, received, outgoing, (*flagged, *_rival_warnings(store))
+                )
             time.sleep(random.uniform(0, 0.1 * attempt))
     raise ModelError(f"The branch at {url} was locked, or had moved on, at each of {ATTEMPTS} pushes. Sync again.")
 
 
-def _take_in(workspace: Workspace, store: Store, url: str, theirs: str | None) -> tuple[int, list[str]]:
-    """How many commits came in, and a line for each thing that needs a person's eye."""
+def _merge_fetched(workspace: Workspace, store: Store, url: str, theirs: str | None) -> tuple[int, list[str]]:
+    """Merge their commit. Returns how many commits came in, and a line for each thing that needs a person's eye."""
     with repo.opened(store.root) as git:
         head, agreed = git.head() or "", git.ref(remote.AGREED)
         incoming = len(git.between(head, theirs)) if theirs else 0
         if theirs and incoming:
             border.check_arrivals(git, head, theirs, url, remote.flag_of(store))
-        if agreed and not (theirs and git.holds(theirs, agreed)):
+        if agreed and not (theirs and git.descends_from(theirs, agreed)):
             raise Refused(
                 f"Nothing was merged or sent: the branch {remote.branch_of(store)} of {url} was deleted or rewritten, "
                 "perhaps to purge a note. If so, purge it here too. To send all that this machine has, run "
@@ -195,7 +197,7 @@ def how_to_agree(store: Store) -> str:
     )
 
 
-def _rivals(store: Store) -> list[str]:
+def _rival_warnings(store: Store) -> list[str]:
     live = [note for note in catalog.notes_of(store, catalog.scan(store)) if note.state == "live"]
     groups = notes.rivals((note.id, note.supersedes) for note in live)
     return [
@@ -208,7 +210,7 @@ def is_automatic(workspace: Workspace) -> bool:
 
 
 def push_quietly(workspace: Workspace, everywhere: bool) -> None:
-    """For `sync: auto`. Being offline is worth a line, and is no failure."""
+    """Sync for `sync: auto`. A failure, such as being offline, is reported in a line and not raised."""
     try:
         for done in sync(workspace, False, everywhere, PUSH_SECONDS):
             for line in done.flagged:
@@ -225,7 +227,7 @@ class Pull:
         self._results: dict[Store, tuple[str, str | MdmemError | None]]
         urls = {store: url for store in workspace.stores if store.exists() and (url := remote.url_of(workspace, store))}
         self._results = {store: (url, ModelError(f"{url} has not answered yet.")) for store, url in urls.items()}
-        self._threads = [threading.Thread(target=self._fetch, args=one, daemon=True) for one in urls.items()]
+        self._threads = [threading.Thread(target=self._fetch, args=item, daemon=True) for item in urls.items()]
         for thread in self._threads:
             thread.start()
         self._deadline = time.monotonic() + PULL_SECONDS + 1
@@ -254,7 +256,7 @@ class Pull:
             with repo.opened(store.root) as git:
                 # The person may have typed for long, and another sync may have gone further meanwhile.
                 fetched, agreed = git.ref(remote.FETCHED), git.ref(remote.AGREED)
-                if not fetched or (agreed and git.holds(agreed, fetched)):
+                if not fetched or (agreed and git.descends_from(agreed, fetched)):
                     return
-            for line in [*_take_in(self._workspace, store, url, fetched)[1], *_rivals(store)]:
+            for line in [*_merge_fetched(self._workspace, store, url, fetched)[1], *_rival_warnings(store)]:
                 self._workspace.notify(line)
