@@ -1,1 +1,1 @@
-"""Changing the files that are not notes: the handoff, digests, and any page in an editor."""
+"""Browsing and editing whole files, and writing those that are not notes: the handoff and digests."""

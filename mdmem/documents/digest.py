@@ -47,7 +47,7 @@ _SCHEMA = {
 
 @dataclass(frozen=True)
 class Digested:
-    """`status` is "held": accepting `id` in review moves the document to context/."""
+    """A digest in the inbox. `status` is "held": accepting `id` in review moves the document to context/."""
 
     id: str
     path: str
@@ -105,13 +105,15 @@ def _pieces(article: str, budget: int) -> list[str]:
 
 
 def _read(workspace: Workspace, model: Model, pieces: list[str]) -> _Digest:
-    """A long text is digested piece by piece, and then the digests are."""
+    """Has the model digest each piece and, if there are several, digest those digests."""
     parts = []
     for done, piece in enumerate(pieces):
         workspace.progress("Reading", done, len(pieces))
         parts.append(_ask(workspace, model, piece))
     workspace.progress("Reading", 1, 1)
-    return parts[0] if len(parts) == 1 else _ask(workspace, model, "\n\n".join(_document(one, "", []) for one in parts))
+    if len(parts) == 1:
+        return parts[0]
+    return _ask(workspace, model, "\n\n".join(_document(part, "", []) for part in parts))
 
 
 def _ask(workspace: Workspace, model: Model, piece: str) -> _Digest:
@@ -130,21 +132,20 @@ def _parsed(answer: str) -> _Digest | None:
     except (ValueError, RecursionError):
         return None
     title, summary = (_inert(fields.text_of(found.get(key)) or "") for key in ("title", "summary"))
-    lists = ([one] if isinstance(one, str) else one if isinstance(one, list) else [] for one in map(found.get, _LISTS))
-    points, tags, actions = (
-        tuple(filter(None, (_inert(item) for item in one[:8] if isinstance(item, str)))) for one in lists
-    )
+    lists = (value if isinstance(value, list) else [value] for value in map(found.get, _LISTS))
+    lines = ([_inert(item) for item in items[:8] if isinstance(item, str)] for items in lists)
+    points, tags, actions = (tuple(filter(None, items)) for items in lines)
     return _Digest(one_line(title or summary, 80), summary, points, tags, actions) if summary else None
 
 
 def _inert(words: str) -> str:
-    """One line that loads nothing and links to nothing when a Markdown viewer shows it."""
+    """Returns the words as one line that loads nothing and links to nothing in a Markdown viewer."""
     plain = re.sub(r"!(?=\[)|<(?=[A-Za-z/!])", "", wikilinks.defused(secrets.redact(words).replace("\0", "")))
     return one_line(plain.encode("utf-8", "replace").decode(), 600).lstrip("#>-* ")
 
 
 def _related(workspace: Workspace, made: _Digest) -> list[str]:
-    """Found by search and not by the model, so each link leads to something."""
+    """Returns links to related pages. Search finds them and not the model, so each link leads to something."""
     wanted = " ".join([made.title, *made.tags, made.summary])
     found = search.recall(workspace, Request(wanted, 3000, keyword=True, counted=False))
     about = set(text.terms(wanted))
@@ -162,6 +163,5 @@ def _document(made: _Digest, source: str, related: list[str]) -> str:
         "Related": [f"- {link}" for link in map(wikilinks.render, related) if link],
     }
     parts = [f"# {made.title}", source and f"Source: {_inert(source)}", made.summary]
-    return "\n\n".join(
-        filter(None, parts + ["\n".join([f"## {name}", *lines]) for name, lines in lists.items() if lines])
-    )
+    parts += ["\n".join([f"## {name}", *lines]) for name, lines in lists.items() if lines]
+    return "\n\n".join(filter(None, parts))

@@ -17,7 +17,7 @@ _SEARCH_TOKENS = 2000
 
 
 class Files:
-    """Made by `Memory.files`."""
+    """Browses, searches and saves a workspace's files. `Memory.files` makes one."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -28,11 +28,11 @@ class Files:
         return places.listed(self._workspace)
 
     def folder(self, citation: str, start: int = 0, limit: int = PAGE) -> Folder:
-        """Of a place, such as "shared:", or of a folder in it, such as "shared:memory/". No file is read."""
+        """Lists a place, such as "shared:", or a folder in it, such as "shared:memory/". No file is read."""
         return places.folder(self._workspace, citation, start, limit)
 
     def open(self, citation: str, *, glance: bool = False) -> Opened:
-        """A note's id serves too. A `glance` reads this file alone, and has its links and state as last known."""
+        """Opens a file by citation or note id. A `glance` reads only it, with its links and state as last known."""
 
         def pages() -> Pages:
             self._pages = found = self._pages if glance and self._pages else Pages(self._workspace)
@@ -41,7 +41,7 @@ class Files:
         return opening.opened(self._workspace, citation, pages)
 
     def links(self, text: str) -> dict[str, str]:
-        """The citation that each wikilink of a text leads to, by its target as written."""
+        """Returns the citation that each wikilink of a text leads to, by its target as written."""
         return opening.citations_of_links(text, Pages(self._workspace), None) if wikilinks.targets(text) else {}
 
     def check_new(self, citation: str) -> None:
@@ -56,10 +56,10 @@ class Files:
             self._watcher.distrust()
 
     def search(self, query: str) -> tuple[Hit, ...]:
-        """While `changes` is being called, this rests on its last look and costs the same at any size."""
+        """Searches by keyword. While `changes` is being polled, it trusts that and costs the same at any size."""
         watched = self._watcher.is_current
         request = Request(query, _SEARCH_TOKENS, gate=False, keyword=True, counted=False, watched=watched)
-        return _to_the_point(search.recall(self._workspace, request).hits, query) if query.strip() else ()
+        return _without_context(search.recall(self._workspace, request).hits, query) if query.strip() else ()
 
     def changes(self) -> bool:
         """Whether a file or a setting has changed since the last call. Call it from one thread."""
@@ -69,7 +69,7 @@ class Files:
         return places.citation_of(self._workspace, note)
 
 
-def _to_the_point(hits: tuple[Hit, ...], query: str) -> tuple[Hit, ...]:
-    """Each file's best passage, and others with a word of the query. The rest only help a model, as context."""
+def _without_context(hits: tuple[Hit, ...], query: str) -> tuple[Hit, ...]:
+    """Keeps each file's best passage, and others with a word of the query. The rest are only context for a model."""
     wanted, best = set(terms(query)), {hit.citation: hit for hit in reversed(hits)}
     return tuple(hit for hit in hits if best[hit.citation] is hit or not wanted.isdisjoint(terms(hit.text)))

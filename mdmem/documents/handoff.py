@@ -16,7 +16,7 @@ from mdmem.text import dates, secrets
 
 @dataclass(frozen=True)
 class Handoff:
-    """`text` is the handoff as it now stands."""
+    """The handoff's `text` as it now stands, and the commits that wrote it, if any."""
 
     text: str
     commits: tuple[Commit, ...]
@@ -31,7 +31,7 @@ def handoff(workspace: Workspace, given: Summary) -> Handoff:
 
 
 def _checked(summary: Summary) -> Summary:
-    """Its writer can try again, so nothing is dropped or cut for it."""
+    """Returns the summary if it passes the checks. It is refused and never trimmed, since its writer can try again."""
     for lines in summary:
         if len(lines) > working.HANDOFF_LINES or any(len(line) > summaries.LONGEST_LINE for line in lines):
             raise Refused(

@@ -39,7 +39,7 @@ class Backlink:
 
 @dataclass(frozen=True)
 class Opened:
-    """`version` is the blob id that a save must name. `read_only` is the reason, if it cannot be saved.
+    """An open file. `version` is the blob id that a save must name. `read_only` says why, if it cannot be saved.
 
     `id` and `state` are a note's. `links` has the citation that each link leads to, by its target as written.
     A file that is not `searched`, such as a briefing, has no place in the graph.
@@ -67,7 +67,7 @@ def opened(workspace: Workspace, citation: str, every_page: Callable[[], Pages])
     data, whole = _read(source, path)
     text = secrets.redact(whole)[: saving.MOST_CHARACTERS]
     pages = every_page()
-    page = next((one for one in pages.all if one.file.path == path and one.source.prefix == source.prefix), None)
+    page = next((page for page in pages.all if page.file.path == path and page.source.prefix == source.prefix), None)
     document, state = documents.salvage(text), page.state if page and page.id else None
     body = Part(document.body, document.first_line, state == "held" and document.fields.get("source") == "untrusted")
     return Opened(
@@ -82,7 +82,7 @@ def opened(workspace: Workspace, citation: str, every_page: Callable[[], Pages])
         fields={str(key): words for key, value in document.fields.items() if (words := _words(value))},
         parts=tuple(_turns(text)) if source.kind(path) == "transcript" else (body,),
         links=citations_of_links(text, pages, page) | dict(_relative_links(text, source, path)),
-        backlinks=tuple(Backlink(one.citation, one.label) for one in pages.linking_to(source.absolute(path))),
+        backlinks=tuple(Backlink(other.citation, other.label) for other in pages.linking_to(source.absolute(path))),
     )
 
 
@@ -106,7 +106,7 @@ def _words(value: object) -> str:
 def _turns(text: str) -> Iterator[Part]:
     for turn in transcripts.with_orders_marked(transcripts.parse("", text).turns):
         yield Part(turn.text, turn.line, turn.tainted, None, turn.number, turn.role, turn.given)
-        yield from (Part(one.text, one.line, True, one.name, turn.number, turn.role) for one in turn.attachments)
+        yield from (Part(file.text, file.line, True, file.name, turn.number, turn.role) for file in turn.attachments)
 
 
 def citations_of_links(text: str, pages: Pages, page: Page | None) -> dict[str, str]:
@@ -115,7 +115,7 @@ def citations_of_links(text: str, pages: Pages, page: Page | None) -> dict[str, 
 
 
 def _relative_links(text: str, source: Source, path: str) -> Iterator[tuple[str, str]]:
-    """Such as the router's."""
+    """Yields the target and citation of each plain Markdown link to an existing file, such as the router's."""
     for written in map(unquote, set(re.findall(r"\]\(<?([^()<>#:\n]+\.(?:md|markdown))[>#) ]", text))):
         target = posixpath.normpath(posixpath.join(posixpath.dirname(path), written))
         if (file := places.file_at(source, target)) and os.path.isfile(file):

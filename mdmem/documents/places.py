@@ -33,27 +33,28 @@ class Entry:
 
 @dataclass(frozen=True)
 class Folder:
-    """`entries` are one page of `total`, folders first."""
+    """A folder's listing. `entries` are one page of `total`, folders first."""
 
     entries: tuple[Entry, ...]
     total: int
 
 
-def every(workspace: Workspace) -> list[Source]:
-    """The shared store is among them before it exists, since a save makes it."""
+def _browsable(workspace: Workspace) -> list[Source]:
+    """Returns the sources that can be browsed, with the shared store even before it exists, since a save makes it."""
     found = sources.of(workspace)
-    made = any(one.prefix == _SHARED for one in found)
-    return list(map(browsed, found if made else [*found, sources.of_store(workspace.shared, _SHARED)]))
+    if not any(source.prefix == _SHARED for source in found):
+        found = [*found, sources.of_store(workspace.shared, _SHARED)]
+    return list(map(browsed, found))
 
 
 def browsed(source: Source) -> Source:
-    """A person sees a store's prompts and briefings too, which recall passes over."""
+    """Returns the source as a person sees it: a store with its prompts and briefings, which recall passes over."""
     return source._replace(wanted=lambda _: True) if source.store else source
 
 
 def listed(workspace: Workspace) -> list[Place]:
-    found = sorted(every(workspace), key=lambda one: not one.store)
-    return [Place(one.prefix, _name(one), one.scope, bool(one.store)) for one in found]
+    found = sorted(_browsable(workspace), key=lambda source: not source.store)
+    return [Place(source.prefix, _name(source), source.scope, bool(source.store)) for source in found]
 
 
 def _name(source: Source) -> str:
@@ -65,15 +66,15 @@ def citation_of(workspace: Workspace, note: Note) -> str:
 
 
 def split(workspace: Workspace, citation: str) -> tuple[Source, str]:
-    fitting = [one for one in every(workspace) if citation.startswith(one.prefix)]
+    fitting = [source for source in _browsable(workspace) if citation.startswith(source.prefix)]
     if not fitting:
         raise NotFound(f"{citation} is in no store or mount here. `mdmem mount` lists the mounts.")
-    source = max(fitting, key=lambda one: len(one.prefix))
+    source = max(fitting, key=lambda source: len(source.prefix))
     return source, citation.removeprefix(source.prefix)
 
 
 def file_at(source: Source, path: str) -> Path | None:
-    """Where a file of that name may be, whether or not there is one."""
+    """Returns where that file would be, whether or not it exists, or None if the source can have no such file."""
     return _reached(source, path) if source.has(path) else None
 
 
@@ -98,13 +99,14 @@ def folder(workspace: Workspace, citation: str, start: int, limit: int) -> Folde
     except OSError as error:
         raise Refused(f"Cannot read {citation}: {disk.cause(error)}. Check its permissions.") from error
     names.sort(key=lambda name: (not name.endswith("/"), name.casefold()))
-    page = names[start : start + limit]
-    return Folder(tuple(Entry(citation + one, one.removesuffix("/"), one.endswith("/")) for one in page), len(names))
+    page = (Entry(citation + name, name.removesuffix("/"), name.endswith("/")) for name in names[start : start + limit])
+    return Folder(tuple(page), len(names))
 
 
 def _names(source: Source, path: str, folder: Path) -> list[str]:
     with os.scandir(folder) as listing:
-        entries = [one for one in listing if not one.name.startswith(".")]
-    folders = [f"{one.name}/" for one in entries if one.is_dir(follow_symlinks=False)]
-    files = [one.name for one in entries if one.is_file(follow_symlinks=False)]
-    return [one for one in folders if source.wanted(path + one)] + [one for one in files if source.has(path + one)]
+        entries = [entry for entry in listing if not entry.name.startswith(".")]
+    folders = [f"{entry.name}/" for entry in entries if entry.is_dir(follow_symlinks=False)]
+    files = [entry.name for entry in entries if entry.is_file(follow_symlinks=False)]
+    wanted = [name for name in folders if source.wanted(path + name)]
+    return wanted + [name for name in files if source.has(path + name)]

@@ -1,4 +1,4 @@
-"""A person's edit of a whole file, as a commit. No lock is held while they type."""
+"""A person's edit of a whole file, as a commit. No lock is taken while they type."""
 
 import os
 import re
@@ -76,12 +76,12 @@ def _writable(workspace: Workspace, citation: str, *, is_new: bool) -> tuple[Sou
 
 
 def _twin_of(file: Path) -> str | None:
-    names = (one.name for one in file.parent.glob("*") if one.name != file.name)
+    names = (sibling.name for sibling in file.parent.glob("*") if sibling.name != file.name)
     return next((name for name in names if name.casefold() == file.name.casefold()), None)
 
 
 def _is_portable(path: str) -> bool:
-    """A store is cloned to other systems, which must be able to hold the name."""
+    """True if every system that a store may be cloned to allows a file of this name."""
     too_long = any(len(part.encode("utf-8", "replace")) > _LONGEST_NAME for part in path.split("/"))
     return not too_long and not re.search(_UNPORTABLE, path)
 
@@ -106,8 +106,8 @@ def _check_text(source: Source, path: str, text: str, before: str) -> None:
 
 
 def _check_id(draft: Draft, path: str, text: str, before: str) -> None:
-    """A note that was retired or held while it was open has moved, and saving would make it a second file."""
-    id, earlier = (notes.values(documents.salvage(one), path)["id"] for one in (text, before))
+    """Refuses an id that another file has. A note that was retired or held while open has moved, and would double."""
+    id, earlier = (notes.values(documents.salvage(content), path)["id"] for content in (text, before))
     if id != earlier and (other := next((note for note in draft.notes if note.id == id), None)):
         where = draft.store.relative(other.path)
         raise Refused(f"Nothing was changed: {id} is now {where}. Edit that, or remove the `id` line for a new note.")

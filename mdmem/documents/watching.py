@@ -27,7 +27,7 @@ class Watcher:
         return self._indexed and self._looked > max(self._written, time.monotonic() - _HOLDS_SECONDS)
 
     def distrust(self) -> None:
-        """Until a look that starts after now."""
+        """Makes `is_current` false until a look that starts after now."""
         self._written = time.monotonic()
 
     def look(self) -> bool:
@@ -41,13 +41,13 @@ class Watcher:
         elif self._due:  # one look later, so that indexing never delays the news
             self._due = False
             self._indexed = source_index.consult(
-                self._workspace, places, lambda found: all(one.is_stored for one in found)
+                self._workspace, places, lambda indexes: all(index.is_stored for index in indexes)
             )
         self._seen, self._looked = seen, start
         return changed
 
     def _settings(self) -> object:
-        """Another terminal may mount a folder, choose a model or run `init`."""
+        """Reloads and returns the settings, since another terminal may mount a folder, choose a model or run `init`."""
         workspace = self._workspace
         known = workspace.config.stores
         workspace.config.reload()
@@ -57,11 +57,11 @@ class Watcher:
 
 
 def _listing(places: list[Source]) -> Listing:
-    return {(one.prefix, folder): files for one in places for folder, files in one.folders(lambda *_: None)}
+    return {(place.prefix, folder): files for place in places for folder, files in place.folders(lambda *_: None)}
 
 
 def _is_unsettled(listing: Listing, now: int) -> bool:
     """Whether the newest file could change again unseen. One dated in the future would never settle."""
-    past = (one for files in listing.values() for one in files.values() if one[2] < now + 10**9)
-    newest = max(past, key=lambda one: one[2], default=None)
+    past = (signature for files in listing.values() for signature in files.values() if signature[2] < now + 10**9)
+    newest = max(past, key=lambda signature: signature[2], default=None)
     return bool(newest and not disk.settled(newest, now))

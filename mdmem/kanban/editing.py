@@ -21,7 +21,7 @@ LONGEST = 1000
 
 @dataclass(frozen=True)
 class Board:
-    """`added` and `changed` are ids of `cards`. `left` counts the action items that wait for room."""
+    """A board after a run. `added` and `changed` are ids of `cards`. `left` counts the items that wait for room."""
 
     path: str
     cards: tuple[Card, ...]
@@ -36,7 +36,7 @@ class Editing(Reading):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._record = gathered.render(self.traces)
-        self._before = self._looks()
+        self._before = self._snapshot()
         self.left = 0
         self.summary = ""
         self._catch_up()
@@ -46,7 +46,7 @@ class Editing(Reading):
         return self.file.changed or gathered.render(self.traces) != self._record
 
     def _catch_up(self) -> None:
-        """With what the person has done since the last run."""
+        """Records the cards that the person has added, moved or reworded since the last run."""
         for id, entry in self.entries().items():
             if entry.words:
                 trace = self.traces.setdefault(id, Trace(id, dates.today()))
@@ -66,7 +66,7 @@ class Editing(Reading):
         return known
 
     def waiting(self) -> dict[str, Entry]:
-        """The gathered cards that nobody has dealt with."""
+        """Returns the gathered cards that nobody has dealt with, by id."""
         return {
             id: entry
             for id, entry in self.entries().items()
@@ -77,7 +77,7 @@ class Editing(Reading):
         return any(map(_takes_new_cards, self.file.lanes))
 
     def intake(self) -> Lane:
-        """Inbox; where that was renamed, the lane that our cards wait in; else the first."""
+        """Returns the lane for new cards: Inbox; if renamed, the lane that gathered cards wait in; else the first."""
         if not self.has_intake():
             self.file.add_lane(board.INBOX)
         lanes = list(filter(_takes_new_cards, self.file.lanes))
@@ -102,7 +102,7 @@ class Editing(Reading):
         return id
 
     def move(self, id: str, lane: Lane | None) -> None:
-        """With no lane it is done. A board that has no lane for that gets the tick alone."""
+        """Moves a card to `lane`, or with None finishes it. On a board with no lane for that, it is only ticked."""
         entry, trace = self.entries()[id], self.traces[id]
         ticked = not lane or not (lane.is_archive or _takes_new_cards(lane))
         lane = lane or (self.done_lane() if _takes_new_cards(entry.lane) else None) or entry.lane
@@ -112,11 +112,11 @@ class Editing(Reading):
             self.file.move(entry, lane)
             trace.lane = sameness.digest(lane.title)
 
-    def _looks(self) -> dict[str, tuple[str, bool, str]]:
-        return {id: (one.lane.title, one.ticked, one.words) for id, one in self.entries().items() if one.words}
+    def _snapshot(self) -> dict[str, tuple[str, bool, str]]:
+        return {id: (card.lane.title, card.ticked, card.words) for id, card in self.entries().items() if card.words}
 
     def result(self, commits: tuple[Commit, ...] = ()) -> Board:
-        before, now = self._before, self._looks()
+        before, now = self._before, self._snapshot()
         return Board(
             path=self.path,
             cards=tuple(self.cards()),
@@ -129,7 +129,7 @@ class Editing(Reading):
 
 
 def edit(workspace: Workspace, how: Callable[[Editing], None], dry_run: bool = False) -> Board:
-    """It is tried first without the lock, so that a run with nothing to do makes no store and no commit."""
+    """Runs `how` on the board and commits. A first try without the lock lets a no-op make no store and no commit."""
     workspace.ready()
     how(editing := Editing(workspace))
     if dry_run or not editing.changed:
@@ -163,7 +163,7 @@ def _takes_new_cards(lane: Lane) -> bool:
 
 
 def add(workspace: Workspace, words: str, kind: str | None, lane: str | None) -> Board:
-    """Asking by hand brings back a card that was deleted, but makes no second one beside a card that is there."""
+    """Adds a card by hand. That brings back a deleted card, but makes no second one beside a card that is there."""
     words = _checked(words)
     tag = tasks.kind_named(kind) if kind else tasks.kind_of(words)
     line, gist = words if tasks.tagged_kind(words) == tag else f"{words} #{tag}", sameness.gist(words)
@@ -206,17 +206,15 @@ def _checked(words: str) -> str:
 
 
 def _warn_if_over(workspace: Workspace, editing: Editing, lane: Lane) -> None:
-    now = next(one for one in editing.file.lanes if one.title == lane.title)
+    now = next(other for other in editing.file.lanes if other.title == lane.title)
     if now.limit and len(now.entries) > now.limit:
         workspace.warn(f"{now.title} now has {len(now.entries)} cards, over its limit of {now.limit}.")
 
 
 def _lane(editing: Editing, spelling: str) -> Lane:
-    """By its name, or a part that only it has."""
+    """Finds a lane by its name, or by a part of the name that only it has."""
     lanes, wanted = editing.file.lanes, comparison_key(spelling)
-    found = [
-        lane for lane in lanes if wanted in (comparison_key(lane.title), comparison_key(f"{lane.title} ({lane.limit})"))
-    ][:1]
+    found = [lane for lane in lanes if wanted in map(comparison_key, (lane.title, f"{lane.title} ({lane.limit})"))][:1]
     found = found or [lane for lane in lanes if comparison_key(lane.title).startswith(wanted)]
     found = found or [lane for lane in lanes if wanted in comparison_key(lane.title)]
     if len(found) != 1 or not wanted:
@@ -226,7 +224,7 @@ def _lane(editing: Editing, spelling: str) -> Lane:
 
 
 def _card(cards: list[Card], spelling: str) -> Card:
-    """By its id, its words, words that only it has, or a start of its id. Open cards come before finished ones."""
+    """Finds a card by its id, its words, words that only it has, or a start of its id. Open cards come first."""
     id, terms = spelling.strip().removeprefix("^"), set(text.terms(spelling))
     found = (
         [card for card in cards if card.id == id]

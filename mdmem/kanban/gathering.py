@@ -50,20 +50,19 @@ class Item(NamedTuple):
         return sameness.gist(self.words)
 
 
-class Finding:
-    """A board is fed by its own store and mounts alone, so nothing crosses between a project and the shared store."""
+class _ActionItems:
+    """The action items of the nearest store and its own mounts. None cross between a project and the shared store."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._pages = Pages(workspace)
-        every = self._pages.all
         owner = workspace.project.id if workspace.project else ""
         mounts = {mount.path for mount in workspace.mounts if mount.project == owner}
         own = [
             page
-            for page in every
+            for page in self._pages.all
             if page.source.store is workspace.nearest or (page.source.scope == "mount" and page.source.root in mounts)
         ]
-        self._dead = [Fact.of(page.file.note) for page in every if page.file.note and not page.live]
+        self._dead = [Fact.of(page.file.note) for page in self._pages.all if page.file.note and not page.live]
         self._live = {_origin(page) for page in own if page.live}
         found = [(page, *self._tasks(page)) for page in own if page.live and _is_source(page)]
         dated = [(_time(page, said), page, said, listed) for page, said, listed in found if listed]
@@ -72,11 +71,11 @@ class Finding:
         self.items = [item for row in dated for item in self._items(*row)]
 
     def has_died(self, origin: str) -> bool:
-        """A page that is missing may only be on a drive that is not there, so this is never said of one."""
+        """True if `origin` is a note that is no longer live. Never of a page, which may be on an absent drive."""
         return origin.startswith(_NOTE) and origin not in self._live
 
     def _tasks(self, page: Page) -> tuple[str, list[Task]]:
-        """With when they were written, if the page says so."""
+        """Returns when the page's tasks were written ("" if it does not say), and the tasks."""
         if note := page.file.note:
             is_rule = note["type"] in ("preference", "lesson", "decision")
             return note.get("created") or "", (tasks.in_markdown if is_rule else tasks.in_fact)(note["text"])
@@ -97,8 +96,7 @@ class Finding:
     def _items(self, time: float, page: Page, said: str, listed: list[Task]) -> Iterator[Item]:
         # A vault's files all look new after a copy, so there only a date that is written counts.
         fresh = bool(said or page.source.store) and datetime.now().timestamp() - time < FRESH_DAYS * 86400
-        source = self._pages.link_to(page)
-        session = _session(page)
+        source, session = self._pages.link_to(page), _session(page)
         for task in sorted(listed, key=lambda task: task.ticked):
             if (words := tasks.card_words(task.words)) and not re.search(r"\{\{|<%", task.words):
                 yield Item(words, self._state(task, words, session), _origin(page), _link(page, source), source, fresh)
@@ -113,31 +111,26 @@ class Finding:
 
 
 def gather(workspace: Workspace, dry_run: bool, everywhere: bool) -> Board:
-    if workspace.project and not everywhere:
-        _point_to_shared(workspace)
     if not everywhere:
+        has_shared_mounts = workspace.project and any(not mount.project for mount in workspace.mounts)
+        if has_shared_mounts and workspace.shared.read_bytes(board.PATH) is None:
+            workspace.warn("Folders that are mounted with --shared feed the shared board: run `mdmem kanban --all`.")
         return _gather(workspace, dry_run)
     total = Board(str(workspace.nearest.root / board.PATH), ())
     for place in workspace.everywhere():
         try:
-            one = _gather(place, dry_run)
+            result = _gather(place, dry_run)
         except Refused as error:
             workspace.warn(f"Skipped a board. {error}")
             continue
-        total = replace(
-            total, **{key: getattr(total, key) + value for key, value in vars(one).items() if key != "path"}
-        )
+        sums = {key: getattr(total, key) + value for key, value in vars(result).items() if key != "path"}
+        total = replace(total, **sums)
     return total
-
-
-def _point_to_shared(workspace: Workspace) -> None:
-    if any(not mount.project for mount in workspace.mounts) and workspace.shared.read_bytes(board.PATH) is None:
-        workspace.warn("Folders that are mounted with --shared feed the shared board: run `mdmem kanban --all`.")
 
 
 def _gather(workspace: Workspace, dry_run: bool) -> Board:
     workspace.ready()
-    found = Finding(workspace)
+    found = _ActionItems(workspace)
     if unsafe := {item.source for item in found.items if item.state == "unsafe"}:
         names = ", ".join(sorted(unsafe)[:3]) + (", …" if len(unsafe) > 3 else "")
         workspace.warn(f"Items with a secret or an order to an AI were passed over, in: {names}.")
@@ -149,13 +142,13 @@ def _gather(workspace: Workspace, dry_run: bool) -> Board:
     def run(editing: Editing) -> None:
         _follow(editing, found, latest)
         _add(editing, [item for item in latest.values() if item.state == "open"])
-        _mark(editing)
+        _mark_stale(editing)
 
     return edit(workspace, run, dry_run)
 
 
-def _follow(editing: Editing, found: Finding, latest: dict[str, Item]) -> None:
-    """Each card follows its source once. If the person then reopens it, it stays open."""
+def _follow(editing: Editing, found: _ActionItems, latest: dict[str, Item]) -> None:
+    """Finishes or withdraws each card whose source was ticked or died. It does so once: a reopened card stays open."""
     states = {(item.origin, item.gist.whole): item.state for item in reversed(found.items)}
     for id, entry in editing.entries().items():
         trace = editing.traces.get(id)
@@ -170,7 +163,7 @@ def _follow(editing: Editing, found: Finding, latest: dict[str, Item]) -> None:
 
 
 def _withdraw(editing: Editing, id: str) -> None:
-    """A card that nobody has touched is dropped and forgotten, so it returns if its note or a successor asks again."""
+    """Tags a card whose source is gone. An untouched one is dropped and forgotten, so it returns if asked for again."""
     entry, trace = editing.entries()[id], editing.traces[id]
     if not trace.moved and written(entry) == trace.written:
         editing.file.remove(entry)
@@ -199,12 +192,12 @@ def _add(editing: Editing, items: list[Item]) -> None:
 
 
 def _room(editing: Editing) -> int:
-    """Under the limit that the person has set on the lane."""
+    """Returns how many more cards the intake lane takes, under the limit that the person has set on it."""
     lane = editing.intake() if editing.has_intake() else None
     return lane.limit - len(lane.entries) if lane and lane.limit else MOST_WAITING_IF_FRESH
 
 
-def _mark(editing: Editing) -> None:
+def _mark_stale(editing: Editing) -> None:
     for id, entry in editing.entries().items():
         if not (trace := editing.traces.get(id)):
             continue
@@ -230,7 +223,7 @@ def _is_recent(time: str) -> bool:
 
 
 def _of_document(content: str) -> list[Task]:
-    """Another board's cards are on a board already."""
+    """Returns a document's tasks, or none if it is another board: those are on a board already."""
     document = documents.salvage(content)
     return [] if "kanban-plugin" in document.fields else tasks.in_markdown(document.body)
 
@@ -241,7 +234,7 @@ def _of_summary(content: str) -> list[Task]:
 
 
 def _session(page: Page) -> str | None:
-    """The conversation that the page sums up, if it does."""
+    """Returns the conversation that the page sums up, if it does."""
     if page.file.kind == "generated" and page.file.path == working.HANDOFF:
         return working.handoff_origin(page.source.read(page.file.path))[0] or None
     return page.name if page.file.kind == "summary" else None

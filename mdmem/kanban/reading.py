@@ -24,7 +24,7 @@ _SOURCE = rf" \((?!!)(?:{wikilinks.PATTERN}|\[source\]\((?P<path>[^\s()]+)\.md\)
 
 @dataclass(frozen=True)
 class Card:
-    """`source` is what its link leads to. `added` is None until a run has seen a card that was typed by hand."""
+    """A card. `source` is what its link leads to. `added` is None until a run has seen a card typed by hand."""
 
     id: str
     text: str
@@ -51,14 +51,12 @@ class Wording(NamedTuple):
         link = next(reversed(list(re.finditer(_SOURCE, words))), None)
         if not link:
             return cls(words.strip(), None)
-        return cls(
-            (words[: link.start()] + words[link.end() :]).strip(),
-            unquote(link["path"]) if link["path"] else link[0][4:-3].partition("|")[0],
-        )
+        source = unquote(link["path"]) if link["path"] else link[0][4:-3].partition("|")[0]
+        return cls((words[: link.start()] + words[link.end() :]).strip(), source)
 
     @property
     def gist(self) -> sameness.Gist:
-        """Of the first line: the others are remarks on it."""
+        """The gist of the card's first line. The other lines are remarks on it."""
         return sameness.gist(self.text.partition("\n")[0])
 
 
@@ -72,7 +70,7 @@ class Reading:
         self.traces = _read_traces(store, workspace.warn)
 
     def entries(self) -> dict[str, Entry]:
-        """By id. A card that was typed by hand is known by its words, so it need not be given one."""
+        """Returns the entries by id. One typed by hand gets its id from its words, so none need be written."""
         found: dict[str, Entry] = {}
         for entry in sorted(self.file.entries, key=lambda entry: not entry.block_id):
             id = first = entry.block_id or Wording.of(entry).gist.whole[:6]
@@ -103,7 +101,7 @@ class Reading:
         )
 
     def was_moved(self, entry: Entry, trace: Trace) -> bool:
-        """Since the last run. A lane that is no more has been renamed, and taking our tag off counts as a move."""
+        """True if the card changed lanes or lost our stale tag since the last run. A vanished lane was only renamed."""
         lanes = {sameness.digest(lane.title) for lane in self.file.lanes} - {sameness.digest(entry.lane.title)}
         return trace.lane in lanes or (trace.marked and not has_tag(entry.words, STALE))
 
@@ -123,19 +121,19 @@ def is_done(entry: Entry) -> bool:
 
 
 def cards(workspace: Workspace) -> list[Card]:
-    """Those of the nearest store's board, in its order. Nothing is written."""
+    """Returns the cards of the nearest store's board, in its order. Nothing is written."""
     workspace.ready()
     return Reading(workspace).cards()
 
 
 def _read_traces(store: Store, warn: Notify) -> dict[str, Trace]:
-    """A copy that a sync kept counts too: a card that was deleted on the other machine must not come back."""
+    """Reads the record of cards and its sync copies: a card deleted on the other machine must not come back."""
     folder, _, name = PATH.partition("/")
     place = disk.inside(store.root, folder)
     names = os.listdir(place) if place and place.is_dir() else []
-    copies = sorted(one for one in names if one != name and one.startswith("gathered") and one.endswith(".jsonl"))
+    copies = sorted(file for file in names if file != name and file.startswith("gathered") and file.endswith(".jsonl"))
     found = {}
-    for path in [*(f"{folder}/{one}" for one in copies), PATH]:
+    for path in [*(f"{folder}/{copy}" for copy in copies), PATH]:
         for number, line in enumerate((store.read_bytes(path) or b"").splitlines(), 1):
             if trace := _trace(line):
                 found[trace.id] = trace

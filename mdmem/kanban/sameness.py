@@ -47,7 +47,7 @@ def digest(words: str) -> str:
 
 @lru_cache(maxsize=4096)
 def gist(words: str) -> Gist:
-    """Order, inflection, filler and the commonest synonyms do not count. Names and numbers always do."""
+    """Digests what a card asks for. Names and numbers count; order, inflection, filler and common synonyms do not."""
     found = list(_terms(words))
     terms = {term for term, _ in found}
     # The first word is the deed and the last its object: "add login page" is not "add login page tests".
@@ -91,10 +91,10 @@ class Known:
 
     def add(self, id: str, wholes: Iterable[str], near: Iterable[str]) -> None:
         for known, digests in ((self._whole, wholes), (self._near, near)):
-            for one in digests:
-                known.setdefault(one, id)
+            for key in digests:
+                known.setdefault(key, id)
 
     def find(self, wanted: Gist) -> str | None:
-        """The id of a card that says the same, or the same with one lesser word more or less."""
+        """Returns the id of a card that says the same, or the same with one lesser word more or less."""
         found = [self._whole.get(wanted.whole), self._near.get(wanted.whole), *map(self._whole.get, wanted.near)]
         return next(filter(None, found), None)

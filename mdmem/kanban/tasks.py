@@ -58,14 +58,14 @@ def in_markdown(body: str) -> list[Task]:
 
 
 def in_fact(fact: str) -> list[Task]:
-    """A note of one fact may also just say what is meant to be done. A standing rule is no task."""
+    """Returns the tasks in a one-fact note, which may also just state an intent. A standing rule is no task."""
     prose = text.sentences(fact) if "```" not in fact and "~~~" not in fact and "\n    " not in fact else []
     meant = (_INTENT.match(sentence) for sentence in prose if not _STANDING.search(sentence))
     return in_markdown(fact) or [Task(match[1], ordered=orders.is_order(fact)) for match in meant if match]
 
 
 def inert(words: str) -> str:
-    """One line that loads nothing, hides nothing and has no id when a viewer shows it."""
+    """Returns the words as one line that loads nothing, hides nothing and has no id in a Markdown viewer."""
     words = re.sub(r"[\x00-\x08\x0e-\x1f\x7f]|\s\^[A-Za-z0-9-]+\s*$", "", words.encode("utf-8", "replace").decode())
     words = re.sub(r"%(?=%)|!+(?=\[)", "", words)
     # Code is shown as it is written, so only outside it does HTML need escaping.
@@ -74,7 +74,7 @@ def inert(words: str) -> str:
 
 
 def card_words(words: str) -> str:
-    """Empty if it asks for nothing."""
+    """Returns a task's words, cleaned and shortened for a card, or "" if it asks for nothing."""
     words = re.sub(r"(?i)^to[- ]?do:\s*|^(?:\[.\]\s+)+", "", inert(words[: 4 * LONGEST]))
     if _NOTHING.fullmatch(words):
         return ""
@@ -100,7 +100,7 @@ def _parser() -> "MarkdownIt":
 
 
 def _sections(body: str) -> Iterator[list[_Block]]:
-    """The prose under each heading. Code is left out, as are archives and checklists with all that is under them."""
+    """Yields the blocks under each heading, less code, and less archives and checklists with all that is under them."""
     tokens = _parser().parse(body)
     blocks: list[_Block] = []
     idle_from, depth = "h9", 0
@@ -159,7 +159,7 @@ def tagged_kind(words: str) -> str | None:
 
 
 def kind_of(words: str) -> str:
-    """A tag decides, and else the opening words. Those are English: other languages give `task`."""
+    """Returns a task's kind by its tag, else by its opening words. Those are English: other languages give `task`."""
     start = re.sub(r"[\[\]*_]", "", words)
     return tagged_kind(words) or next((kind for kind, sign in _SIGNS.items() if re.match(sign, start, re.I)), "task")
 

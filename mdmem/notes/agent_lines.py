@@ -16,7 +16,7 @@ from mdmem.text import one_line
 
 
 def remember(workspace: Workspace, op: Op, speaker: str) -> Remembered:
-    """It meets the same checks as a note, and what they hold waits in the inbox as one."""
+    """Adds a line to the agent's own file. It is checked like a note, and if held it waits in the inbox as a note."""
     if not workspace.agent:
         raise UsageError("--own is for an agent's own file. Name the agent with --agent or MDMEM_AGENT.")
     if op.overrides or op.pinned or op.expires or op.tags:
@@ -36,9 +36,8 @@ def _add(workspace: Workspace, line: Line, old: Line | None) -> Remembered:
     path = agents.path_of(line.agent)
     with writing(workspace, "remember", [line.store]) as change:
         draft = change.drafts[0]
-        known = any(
-            one.id == line.id for one in agents.lines_in(line.store, line.agent, disk.decode(draft.read(path) or b""))
-        )
+        lines = agents.lines_in(line.store, line.agent, disk.decode(draft.read(path) or b""))
+        known = any(other.id == line.id for other in lines)
         if old and old.id != line.id:
             draft.rewrite(path, lambda content: agents.without_line(content, old))
         if not known:
@@ -58,7 +57,8 @@ def forget(workspace: Workspace, id: str) -> list[Commit]:
 
 def find(workspace: Workspace, id: str) -> Line | None:
     wanted = notes.full_id(id)
-    found = {one.id: one for store in workspace.stores for one in agents.all_lines(store) if one.id.startswith(wanted)}
+    lines = (line for store in workspace.stores for line in agents.all_lines(store))
+    found = {line.id: line for line in lines if line.id.startswith(wanted)}
     return next(iter(found.values())) if len(found) == 1 and wanted != "mem_" else None
 
 

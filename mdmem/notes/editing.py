@@ -1,4 +1,4 @@
-"""What a person does with single notes: list, show and edit them."""
+"""What is done with single notes: list, show, remember, forget and edit them."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -12,7 +12,7 @@ from mdmem.checks.plan import Op
 from mdmem.errors import Refused
 from mdmem.formats import documents, notes
 from mdmem.formats.notes import Note
-from mdmem.notes import agent_lines as own_lines
+from mdmem.notes import agent_lines
 from mdmem.recall.pages import Pages
 from mdmem.recall.startup import in_force
 from mdmem.store import create, history
@@ -35,7 +35,7 @@ class Shown(Note):
 def listed(
     workspace: Workspace, type: str | None, tags: Iterable[str], scope: str | None, archived: bool
 ) -> list[Note]:
-    """Newest first."""
+    """Returns the notes in force (with `archived`, the retired ones) that pass the filters, newest first."""
     type, wanted, known = notes.checked_type(type), notes.given_tags(tags), workspace.notes()
     if scope:
         workspace.store(scope)
@@ -64,7 +64,7 @@ def show(workspace: Workspace, id: str) -> Shown:
     )
 
 
-def speaker_of(workspace: Workspace) -> str:
+def _speaker(workspace: Workspace) -> str:
     return "agent" if workspace.agent else "person"
 
 
@@ -95,41 +95,40 @@ def remember(
         expires=expires or "",
         pinned=pin,
     )
-    speaker = "untrusted" if untrusted else speaker_of(workspace)
-    if own or (supersedes and _is_a_line(workspace, supersedes)):
-        return own_lines.remember(workspace, op, speaker)
+    speaker = "untrusted" if untrusted else _speaker(workspace)
+    if own or (supersedes and _is_agent_line(workspace, supersedes)):
+        return agent_lines.remember(workspace, op, speaker)
     if scope == "project" and op.text and not supersedes:
         create.ensure_project(workspace)
     return admit.remember(workspace, op, speaker)
 
 
-def _is_a_line(workspace: Workspace, id: str) -> bool:
-    """Of an agent's own file, and not a note."""
-    return bool(own_lines.find(workspace, id)) and not any(
-        one.id.startswith(notes.full_id(id)) for one in workspace.notes()
-    )
+def _is_agent_line(workspace: Workspace, id: str) -> bool:
+    """True if the id names a line in an agent's file and no note."""
+    wanted = notes.full_id(id)
+    return bool(agent_lines.find(workspace, id)) and not any(note.id.startswith(wanted) for note in workspace.notes())
 
 
 def forget(workspace: Workspace, id: str) -> list[Commit]:
-    if _is_a_line(workspace, id):
-        return own_lines.forget(workspace, id)
+    if _is_agent_line(workspace, id):
+        return agent_lines.forget(workspace, id)
     note = find_note(workspace.notes(), id)
     if note.state != "live":
         fix = "`mdmem review --reject` drops it" if note.state == "held" else "nothing was changed"
         raise Refused(f"{note.id} is {'held for review' if note.state == 'held' else 'retired already'}; {fix}.")
-    verdict, change = admit.write_one(workspace, Op("forget", targets=(note.id,)), speaker_of(workspace))
+    verdict, change = admit.write_one(workspace, Op("forget", targets=(note.id,)), _speaker(workspace))
     if verdict.status != "applied":
         workspace.notify(f"Held for review, and not forgotten yet: {verdict.reason}.")
     return change.commits
 
 
 def with_text(content: str, words: str) -> str:
-    """A note's file with another body, under the header that it has."""
+    """Returns a note's file with `words` as its body and its header unchanged."""
     return f"{content.removesuffix(documents.salvage(content).body)}{words.strip()}\n"
 
 
 def edit(workspace: Workspace, id: str, editor: Callable[[str], str]) -> list[Commit]:
-    """In place, like a hand edit. No lock is held while the person types."""
+    """Passes a note's file to `editor` and saves the result in place. No lock is taken while the person types."""
     if workspace.agent:
         raise Refused("Only a person edits a note in place. Use `remember --supersedes ID`.")
     note = find_note(workspace.notes(), id)

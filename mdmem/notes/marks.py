@@ -18,7 +18,7 @@ from mdmem.text import one_line, secrets
 
 @dataclass(frozen=True)
 class Marked:
-    """`note` is the one that the mark is about, if it names one; a "wrong" one now waits for review."""
+    """A recorded mark. `note` is the note that it names, if any; one marked "wrong" now waits for review."""
 
     kind: str
     note: Note | None
@@ -33,10 +33,10 @@ def mark(workspace: Workspace, kind: str, about: str, otherwise: str | None) -> 
         return Marked(kind, None, ())
     if kind not in ("helped", "wrong"):
         raise UsageError(f"`{kind}` is not a mark. Use helped, wrong or upkeep.")
-    note = _meant(workspace, about.strip()) or (find_note(workspace.notes(), otherwise) if otherwise else None)
+    note = _named_note(workspace, about.strip()) or (find_note(workspace.notes(), otherwise) if otherwise else None)
     words = None if note else one_line(secrets.redact(about), 200) or None
     _record(workspace, kind, notes=[note.id] if note else [], words=words)
-    return Marked(kind, note, tuple(_doubt(workspace, note) if note and kind == "wrong" else ()))
+    return Marked(kind, note, tuple(_hold_as_wrong(workspace, note) if note and kind == "wrong" else ()))
 
 
 def _record(workspace: Workspace, kind: str, **counts: object) -> None:
@@ -51,11 +51,11 @@ def _minutes(given: str) -> float:
     return float(given)
 
 
-def _meant(workspace: Workspace, about: str) -> Note | None:
-    """By its id, or as the only live note that has all of these words."""
+def _named_note(workspace: Workspace, about: str) -> Note | None:
+    """Returns the note with this id, or else the only live note that has all of these words."""
     known = workspace.notes()
     looks_like_id = re.fullmatch(r"mem_\w+|(?=.*\d)[0-9a-f]{4,}", about.lower())
-    if looks_like_id and (not about.isdecimal() or any(one.id.startswith(notes.full_id(about)) for one in known)):
+    if looks_like_id and (not about.isdecimal() or any(note.id.startswith(notes.full_id(about)) for note in known)):
         return find_note(known, about)
     wanted = set(text.terms(about))
     found = [note for note in in_force(known) if wanted and wanted <= set(text.terms(note.text))]
@@ -65,8 +65,8 @@ def _meant(workspace: Workspace, about: str) -> Note | None:
     return found[0] if len(found) == 1 else None
 
 
-def _doubt(workspace: Workspace, doubted: Note) -> list[Commit]:
-    """The note itself goes to the inbox, so it is not recalled meanwhile."""
+def _hold_as_wrong(workspace: Workspace, doubted: Note) -> list[Commit]:
+    """Moves a live note to the inbox, so that it is not recalled until it has been reviewed."""
     if doubted.state != "live":
         workspace.notify(f"{doubted.id} is {doubted.state} already, so the mark is only counted.")
         return []

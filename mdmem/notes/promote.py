@@ -21,7 +21,7 @@ _PAGE = "wiki"  # a note's field: the name of its page
 
 @dataclass(frozen=True)
 class Promoted:
-    """`id` and `path` are those of the shared note; for the wiki, the note's id and its page's path."""
+    """The result of a promotion: the shared note's id and path or, for the wiki, the note's id and its page's path."""
 
     id: str
     path: str
@@ -47,8 +47,7 @@ def share(change: Change, note: Note) -> Note:
         raise Refused(f"Nothing was changed: {note.id} is in the shared store already.")
     if note.overrides:
         raise Refused(f"Nothing was changed: {note.id} is an exception to {note.overrides[0]}. Supersede that instead.")
-    live = (one for one in change.draft("shared").notes if one.state == "live")
-    shared = notes.with_same_text(note.text, live)
+    shared = notes.with_same_text(note.text, (other for other in change.draft("shared").notes if other.state == "live"))
     if not shared:
         shared = replace(note, id=notes.new_id(), scope="shared", supersedes=(), files=())
         shared = replace(shared, path=change.draft("shared").add(shared))
@@ -70,7 +69,7 @@ def _page(note: Note) -> bytes:
 
 
 def _publish(change: Change, note: Note) -> str:
-    """Always a new file: the wiki is the person's. The note stays live."""
+    """Writes the note's page and returns its path. The note stays live. The wiki is the person's: no overwriting."""
     draft, vault = change.draft(note.scope), _vault(change.workspace)
     folder = vault or draft.store.root / "wiki"
     earlier = disk.inside(folder, str(note.extra.get(_PAGE, "")))
@@ -78,9 +77,8 @@ def _publish(change: Change, note: Note) -> str:
         change.workspace.notify("It has a page already, which is left as it is.")
         return str(earlier)
     stem = notes.slug(note.text, 60) or note.id
-    name = next(
-        one for one in (f"{stem}{f'-{n}' * (n > 1)}.md" for n in range(1, 10**6)) if not os.path.lexists(folder / one)
-    )
+    candidates = (f"{stem}{f'-{n}' * (n > 1)}.md" for n in range(1, 10**6))
+    name = next(name for name in candidates if not os.path.lexists(folder / name))
     draft.amend(note, **{_PAGE: name})
     if vault:
         with disk.writable(vault):
@@ -92,7 +90,7 @@ def _publish(change: Change, note: Note) -> str:
 
 @contextmanager
 def pages_following(workspace: Workspace) -> Iterator[None]:
-    """Around an undo or a purge. A page in a vault is in no commit, so it goes here, unless it was edited."""
+    """Deletes the vault pages of the notes that an undo or a purge takes, unless edited. No commit has such pages."""
     vault = _vault(workspace)
     before = [note for note in workspace.notes() if _PAGE in note.extra] if vault else []
     yield

@@ -12,8 +12,8 @@ from mdmem.store.write import Change
 from mdmem.text import dates
 
 FINDING = "finding"  # the field that ties a proposal to what `tidy` found
-AGAINST = "against"  # the one that names the note which speaks against its target
-SEEN = "seen"  # and a digest of the target's words at the time
+AGAINST = "against"  # the field that names the note which speaks against its target
+SEEN = "seen"  # the field with a digest of the target's words when it was proposed
 FIELDS = (FINDING, AGAINST, SEEN)
 DOUBTED = "you marked it as wrong"
 
@@ -26,38 +26,38 @@ def against(proposal: Note) -> str | None:
     return str(proposal.extra[AGAINST]) if AGAINST in proposal.extra else None
 
 
-def moot(known: list[Note]) -> list[Note]:
-    """Our own proposals about notes that have been retired or reworded since."""
+def outdated(known: list[Note]) -> list[Note]:
+    """Returns mdmem's own proposals whose target was retired or reworded since."""
     live = {note.id: note for note in known if note.state == "live"}
 
-    def is_moot(note: Note, asked: Proposal) -> bool:
+    def is_outdated(note: Note, asked: Proposal) -> bool:
         if not all(id in live for id in filter(None, [*asked.targets, against(note)])):
             return True
         return SEEN in note.extra and any(_digest(live[id]) != note.extra[SEEN] for id in asked.targets)
 
-    return [note for note in known if finding(note) and note.proposed and is_moot(note, note.proposed)]
+    return [note for note in known if finding(note) and note.proposed and is_outdated(note, note.proposed)]
 
 
 def withdraw(change: Change, asked: list[Note]) -> None:
-    """They were only questions of ours, which the history keeps."""
+    """Deletes these proposals outright. They were only mdmem's questions, and the history keeps them."""
     for note in asked:
         draft = change.draft(note.scope)
         draft.put(draft.store.relative(note.path), None)
 
 
 def retiring(note: Note, reason: str, winner: Note | None = None) -> Note:
-    """Kept in the project's store if either note is, so that no other project is asked."""
+    """Returns a proposal to retire `note`. It is the project's if either note is, so that no other project is asked."""
     scope = "project" if winner and winner.scope == "project" else note.scope
-    asked = _about(note, "forget", f"Retire {note.id}.", reason)
+    asked = _request(note, "forget", f"Retire {note.id}.", reason)
     return replace(asked, scope=scope, extra=asked.extra | ({AGAINST: winner.id} if winner else {}))
 
 
 def promoting(note: Note, reason: str) -> Note:
-    return _about(note, "promote", f"Share {note.id} with every project.", reason)
+    return _request(note, "promote", f"Share {note.id} with every project.", reason)
 
 
 def rewording(note: Note, words: str, files: tuple[str, ...], reason: str) -> Note:
-    """The same fact, said at the same time, with a name brought up to date."""
+    """Returns a proposal to supersede `note` with the same fact and date, and a name brought up to date."""
     asked = replace(note, proposed=Proposal("supersede", (note.id,), reason), extra=note.extra | {SEEN: _digest(note)})
     return replace(asked, id=notes.new_id(), text=words, files=files, state="held", supersedes=())
 
@@ -66,7 +66,7 @@ def _digest(note: Note) -> str:
     return dismissals.id_of("words", note.text)
 
 
-def _about(note: Note, op: str, words: str, reason: str) -> Note:
+def _request(note: Note, op: str, words: str, reason: str) -> Note:
     return Note(
         id=notes.new_id(),
         text=words,

@@ -1,4 +1,4 @@
-"""`forget --purge`: the one thing that erases. `wording` says which words go, and `store.erase` does the erasing."""
+"""`forget --purge`: the one thing that erases. `purged_words` says which words go, and `sync.erase` erases them."""
 
 import re
 from contextlib import suppress
@@ -27,9 +27,8 @@ def purge(workspace: Workspace, id: str) -> list[Commit]:
     known = workspace.notes()
     past = {store: _wordings(store, known) for store in workspace.stores}
     note = _find(known, past, id)
-    ids = {
-        store: {id for id, found in past[store].items() if bare(found[0]["text"]) == bare(note.text)} for store in past
-    }
+    words = bare(note.text)
+    ids = {store: {id for id, found in past[store].items() if bare(found[0]["text"]) == words} for store in past}
     ids[workspace.store(note.scope)].add(note.id)
     versions = [version for store in past for id in ids[store] for version in past[store][id]]
     # A shared note may have been said in any project. The note's own store goes last, so a purge can be repeated.
@@ -56,17 +55,15 @@ def _wordings(store: Store, known: list[Note]) -> Wordings:
 
 
 def _find(known: list[Note], past: dict[Store, Wordings], spelling: str) -> Note:
-    """A note, else an agent's line or what is left only in the history."""
+    """Returns the note with this id, else a stand-in for an agent's line or for a note that only the history has."""
     with suppress(NotFound):
         return find_note(known, spelling)
-    rest = [
-        Note(id=id, text=found[0]["text"], scope=store.scope) for store in past for id, found in past[store].items()
-    ]
+    rest = [Note(id=id, text=past[store][id][0]["text"], scope=store.scope) for store in past for id in past[store]]
     return find_note(rest, spelling)
 
 
 def _check_pages(store: Store, wording: Wording) -> None:
-    """A note's page goes whole, since its name has the words. What the person added to it must not go unasked."""
+    """Refuses if the person added to the note's page, which is deleted whole because its name has the words."""
     for path in wording.pages:
         content = store.read(path)
         left = documents.salvage(wording.from_file(path, content)).body.replace(MARK, "")
@@ -78,8 +75,8 @@ def _check_pages(store: Store, wording: Wording) -> None:
 
 
 def _erase(workspace: Workspace, note: Note, wording: Wording, ids: dict[Store, set[str]]) -> list[Commit]:
-    """Every store is checked before any is touched."""
-    erasers = {store: _eraser(wording, note, held or {note.id}) for store, held in ids.items()}
+    """Erases the words from the stores, logs and leftovers. Every store is checked before any is touched."""
+    erasers = {store: _eraser(wording, note, own_ids or {note.id}) for store, own_ids in ids.items()}
     for store, eraser in erasers.items():
         with writing(workspace, history.PURGE, [store]):
             pass  # hand edits are committed first, so that nothing else of theirs is touched
@@ -88,7 +85,7 @@ def _erase(workspace: Workspace, note: Note, wording: Wording, ids: dict[Store, 
     erase.erase_leftovers(workspace, _eraser(wording, note, set().union(*ids.values())))
     commits = []
     for store, eraser in erasers.items():
-        pages = _pages_with(store, wording)
+        pages = _page_notices(store, wording)
         commits += erase.erase(workspace, store, eraser, holds_note=bool(ids[store]))
         for line in pages:
             workspace.notify(line)
@@ -101,10 +98,9 @@ def _erase(workspace: Workspace, note: Note, wording: Wording, ids: dict[Store, 
 
 def _eraser(wording: Wording, note: Note, ids: set[str]) -> erase.Eraser:
     def from_file(path: str, content: str) -> str | None:
-        may_be_it = path.startswith(notes.FOLDERS) and documents.is_markdown(path)  # or a copy that a sync kept
-        if (may_be_it and notes.values(documents.salvage(content), path)["id"] in ids) or wording.is_its_page(
-            path, content
-        ):
+        is_note = path.startswith(notes.FOLDERS) and documents.is_markdown(path)  # or a copy that a sync kept
+        is_purged = is_note and notes.values(documents.salvage(content), path)["id"] in ids
+        if is_purged or wording.is_its_page(path, content):
             return None
         if agents.owner_of(path):
             content = agents.without_items(content, lambda words: bare(words) == bare(note.text))
@@ -113,8 +109,8 @@ def _eraser(wording: Wording, note: Note, ids: set[str]) -> erase.Eraser:
     return erase.Eraser(from_file, wording.from_message, tuple(sorted(ids)))
 
 
-def _pages_with(store: Store, wording: Wording) -> list[str]:
-    """A line for each of the person's own files that has the words: they should know what became of it."""
+def _page_notices(store: Store, wording: Wording) -> list[str]:
+    """Returns a message for each of the person's own files that has the words, to say what becomes of it."""
     lines = []
     for path in catalog.scan(store):
         ours = path.startswith((*notes.FOLDERS, *CONVERSATIONS)) or router.is_generated(path)
@@ -129,7 +125,7 @@ def _pages_with(store: Store, wording: Wording) -> list[str]:
 
 
 def _erase_from_state(workspace: Workspace, wording: Wording) -> None:
-    """Input history and logs: the lines that have the words."""
+    """Drops the lines that have the words from the input history and the logs."""
     state = workspace.config.state
     with disk.writable(state):
         for file in [state / "history", *state.glob("*.log"), *state.rglob("*.jsonl")]:

@@ -25,24 +25,24 @@ class Wording:
     def __init__(self, versions: list[dict[str, Any]], projects: dict[str, str]) -> None:
         """`versions` has the note's values and path for each wording that it has had. An agent's line has no path.
 
-        `projects` has the conversation that it came from, by the name of the project that held it.
+        `projects` has the conversation that it came from, by the name of the project that keeps it.
         """
         self._projects = projects
         self._facts = list({Fact.of(version) for version in versions})
         texts = {version["text"] for version in versions}
         quoted = (line for version in versions for line in (version.get("quote") or "").split("\n"))
-        phrases = {phrase for one in texts for phrase in _phrases(one)} | set(filter(_says_something, quoted))
+        phrases = {phrase for words in texts for phrase in _phrases(words)} | set(filter(_says_something, quoted))
         # A note such as "test" must not take that word out of every page, header and heading.
         self._everywhere = _any_of({phrase for phrase in phrases if not re.fullmatch(r"\W*[A-Za-z]{0,11}\W*", phrase)})
         self._in_speech = _any_of(phrases)
-        self._starts = [comparison_key(one_line(one))[:_START] for one in texts]
+        self._starts = [comparison_key(one_line(words))[:_START] for words in texts]
         self._ids = {version["id"] for version in versions}
         self.pages = {f"wiki/{page}" for version in versions if (page := version.get("extra", {}).get("wiki"))}
         paths = self.pages.union(version["path"] for version in versions if "path" in version)
         self._names = {re.split(r"[\\/]", path)[-1] for path in paths}
 
     def is_its_page(self, path: str, content: str) -> bool:
-        """The note may name a page in a vault, and the store have another of that name."""
+        """True if this file is the note's page. The name is not enough: the note may mean a page in a vault."""
         return path in self.pages and (any(id in content for id in self._ids) or self.is_in(content))
 
     def is_in(self, words: str) -> bool:
@@ -50,7 +50,7 @@ class Wording:
 
     def from_file(self, path: str, content: str) -> str:
         if router.is_generated(path):
-            content = "\n".join(line for line in content.split("\n") if not self._is_our_line(line))
+            content = "\n".join(line for line in content.split("\n") if not self._links_to_note(line))
         elif path.startswith(("briefings/", "planning/kanban")):
             content = "\n".join(map(self._from_listing, content.split("\n")))
         elif path.startswith(CONVERSATIONS):
@@ -63,11 +63,11 @@ class Wording:
             return self._everywhere.sub(MARK.strip("[]"), content)
         return self._everywhere.sub(MARK, content) if documents.is_markdown(path) else content
 
-    def _is_our_line(self, line: str) -> bool:
+    def _links_to_note(self, line: str) -> bool:
         return line.startswith("- [") and any(f"/{name})" in unquote(line) for name in self._names)
 
     def _from_listing(self, line: str) -> str:
-        """A card or a briefing's line that cites the note may have any part of its words."""
+        """Scrubs a card or a briefing's line. One that cites the note goes whole: it may have any of its words."""
         if not line.startswith("- "):
             return line
         linked = set(map(wikilinks.name_of, wikilinks.targets(line)))
@@ -77,13 +77,13 @@ class Wording:
         return self._from_line(line, cited[1] if cited else _NO_SESSION)
 
     def _from_progress(self, line: str, session: str) -> str:
-        """The handoff and a project's next action are copied from a summary, and lose what it loses."""
+        """Scrubs a line of the handoff or a project's next action like the summary that it was copied from."""
         if project := re.fullmatch(r"(- \*\*(.+?)\*\* \([\d-]+\): )(.*)", line):
             return project[1] + self._from_line(project[3], self._projects.get(project[2], _NO_SESSION))
         return self._from_line(line, session) if line.startswith("- ") and not line.startswith("- **") else line
 
     def _from_conversation(self, path: str, content: str) -> str:
-        """Also the sentences that say it in other words, which recall would hide."""
+        """Scrubs a transcript or summary, also of sentences that say it in other words, which recall would hide."""
         session, lines = path.rpartition("/")[2].removesuffix(".md"), content.split("\n")
         turns = transcripts.parse(session, content).turns
         given = {id: turn.number for turn in reversed(turns) for id in turn.given}
@@ -130,13 +130,13 @@ class Wording:
 
 
 def _says_something(line: str) -> bool:
-    """A heading, or a quote such as "yes", is in other files in its own right."""
+    """False for a heading, or a quote such as "yes", which other files have in their own right."""
     return not re.match(r"#+ ", line) and len(text.terms(line)) > 1 and not re.fullmatch(r"\W*[A-Za-z]+\W*", line)
 
 
 def _phrases(words: str) -> list[str]:
     lines = filter(_says_something, words.split("\n"))
-    sentences = (one for one in text.sentences(words) if _says_something(one) and len(text.terms(one)) >= _TELLING)
+    sentences = (part for part in text.sentences(words) if _says_something(part) and len(text.terms(part)) >= _TELLING)
     return [words[: notes.MAX_CHARACTERS], *lines, *sentences]
 
 

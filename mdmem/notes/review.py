@@ -22,7 +22,8 @@ _QUESTIONS = {
     "promote": "Share this with every project?",
     "digest": "File this in context/?",
 }
-_ABOUT_A_NOTE = ("forget", "promote")  # these are requests, and no facts of their own
+_OTHER_CHOICES = {"supersede": ("edit", "keep_both"), "promote": (), "digest": ()}  # besides accept and reject
+_REQUESTS = ("forget", "promote")  # these ask something about a note, and are no facts of their own
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +38,7 @@ class Held(Note):
 
 
 def held(workspace: Workspace, everywhere: bool = False) -> list[Held]:
-    """Oldest first."""
+    """Returns the notes that wait for review, oldest first."""
     found: dict[str, Held] = {}
     for place in workspace.everywhere() if everywhere else [workspace]:
         known = place.notes()
@@ -47,25 +48,21 @@ def held(workspace: Workspace, everywhere: bool = False) -> list[Held]:
 
 def _with_evidence(workspace: Workspace, note: Note, known: list[Note]) -> Held:
     targets, against = note.proposed.targets if note.proposed else (), proposals.against(note)
-    named = [one for one in known if one.id.startswith(targets) or one.id == against] if targets else []
+    named = [other for other in known if other.id.startswith(targets) or other.id == against] if targets else []
     op = (note.proposed or _PLAIN_ADD).op
-    overriding = note.scope == "project" and any(one.scope == "shared" and one.id != against for one in named)
-    others = (
-        ("reverse",)
-        if against
-        else {"supersede": ("edit", "keep_both"), "promote": (), "digest": ()}.get(op, ("edit",))
-    )
+    overriding = note.scope == "project" and any(other.scope == "shared" and other.id != against for other in named)
+    others = ("reverse",) if against else _OTHER_CHOICES.get(op, ("edit",))
     return Held(
         **vars(note),
         question="Override this shared note here?" if overriding else _QUESTIONS.get(op, "Is this right?"),
         choices=("accept", *others, "reject"),
-        targets=tuple(one for one in named if one.id != against),
-        against=next((one for one in named if one.id == against), None),
+        targets=tuple(other for other in named if other.id != against),
+        against=next((other for other in named if other.id == against), None),
         project=str(workspace.project.project) if workspace.project else None,
     )
 
 
-def _waiting(change: Change, id: str) -> Held:
+def _find_held(change: Change, id: str) -> Held:
     if change.workspace.agent:
         raise Refused("Only a person reviews what is held. Ask them to run `mdmem review`.")
     note = find_note(change.notes, id)
@@ -76,8 +73,8 @@ def _waiting(change: Change, id: str) -> Held:
 
 def accept(workspace: Workspace, id: str, words: str | None, keep_both: bool, reverse: bool) -> list[Commit]:
     with writing(workspace, "review") as change:
-        note = _waiting(change, id)
-        if any(one.id == note.id for one in proposals.moot(change.notes)):
+        note = _find_held(change, id)
+        if any(proposal.id == note.id for proposal in proposals.outdated(change.notes)):
             raise Refused(f"Nothing was changed: {note.id} is about a note that has changed since. Reject it.")
         note = _reversed(note) if reverse else note
         op = (note.proposed or _PLAIN_ADD).op
@@ -89,7 +86,7 @@ def accept(workspace: Workspace, id: str, words: str | None, keep_both: bool, re
             _dismiss(change, note)
         if words is not None and _is_doubted(note):
             _correct(change, note, words)
-        elif op in _ABOUT_A_NOTE and words is None:
+        elif op in _REQUESTS and words is None:
             _grant(change, note, op, targets)
         else:  # a request that was reworded is the corrected fact
             draft = change.draft(note.scope)
@@ -98,7 +95,7 @@ def accept(workspace: Workspace, id: str, words: str | None, keep_both: bool, re
                 _file_digest(change, note)
             else:
                 _admit(change, note, op, targets)
-        proposals.withdraw(change, proposals.moot(change.notes))
+        proposals.withdraw(change, proposals.outdated(change.notes))
     return change.commits
 
 
@@ -109,7 +106,7 @@ def _reversed(note: Held) -> Held:
 
 
 def _in_words(note: Held) -> str:
-    is_request = proposals.finding(note) and note.proposed and note.proposed.op in _ABOUT_A_NOTE
+    is_request = proposals.finding(note) and note.proposed and note.proposed.op in _REQUESTS
     if not is_request or not note.targets or not note.proposed:
         return note.text.partition("\n")[0].removeprefix("# ") if note.text.startswith("# ") else note.text
     overriding = note.against and (note.targets[0].scope, note.against.scope) == ("shared", "project")
@@ -121,11 +118,9 @@ def _is_doubted(note: Note) -> bool:
 
 
 def _correct(change: Change, wrong: Held, words: str) -> None:
-    """A successor, since the quote that the wrong note rests on does not say this."""
-    kept = {
-        key: getattr(wrong, key)
-        for key in ("scope", "type", "tags", "entities", "files", "overrides", "pinned", "locked")
-    }
+    """Supersedes a wrong note with a new one, since the quote that it rests on does not support the new words."""
+    inherited = ("scope", "type", "tags", "entities", "files", "overrides", "pinned", "locked")
+    kept = {key: getattr(wrong, key) for key in inherited}
     author = change.workspace.person.name
     right = Note(id=notes.new_id(), text=words, created=dates.now(), author=author, supersedes=(wrong.id,), **kept)
     change.draft(wrong.scope).retire(wrong, f"superseded by {right.id}", proposed=None)
@@ -133,20 +128,20 @@ def _correct(change: Change, wrong: Held, words: str) -> None:
 
 
 def _still_live(change: Change, note: Held) -> list[Note]:
-    live = [one for one in note.targets if one.state == "live"]
+    live = [target for target in note.targets if target.state == "live"]
     if note.proposed and len(live) < len(note.proposed.targets):
         change.workspace.notify("A note that it would have retired is gone already.")
     return live
 
 
 def _admit(change: Change, note: Held, op: str, targets: list[Note]) -> None:
-    """A successor lives in its target's store; from the project's, a shared note is only overridden."""
-    replaced = [one for one in targets if op != "add" and one.scope == note.scope]
+    """Makes a held note live. It supersedes the targets in its own store, and only overrides those in the other."""
+    replaced = [target for target in targets if op != "add" and target.scope == note.scope]
     for target in replaced:
         change.draft(target.scope).retire(target, f"superseded by {note.id}")
     relations = {
-        "supersedes": [*note.supersedes, *(one.id for one in replaced)],
-        "overrides": [*note.overrides, *(one.id for one in targets if one not in replaced)],
+        "supersedes": [*note.supersedes, *(target.id for target in replaced)],
+        "overrides": [*note.overrides, *(target.id for target in targets if target not in replaced)],
     }
     cleared = dict.fromkeys(("proposed", *proposals.FIELDS))
     change.draft(note.scope).move(note, f"memory/{note.type}", **cleared, **relations)
@@ -162,7 +157,7 @@ def _grant(change: Change, note: Held, op: str, targets: list[Note]) -> None:
 
 
 def _retire(change: Change, target: Note, winner: Note | None) -> None:
-    if winner and (target.scope, winner.scope) == ("shared", "project"):  # it may still hold in other projects
+    if winner and (target.scope, winner.scope) == ("shared", "project"):  # it may still be true in other projects
         change.draft(winner.scope).amend(winner, overrides=[*winner.overrides, target.id])
         return
     change.draft(target.scope).retire(target, f"superseded by {winner.id}" if winner else "forgotten")
@@ -171,15 +166,15 @@ def _retire(change: Change, target: Note, winner: Note | None) -> None:
 
 
 def _file_digest(change: Change, note: Held) -> None:
-    """It becomes a document, and sheds the fields of a note."""
+    """Moves an accepted digest to context/ as a document, without the fields of a note."""
     shed = dict.fromkeys(("id", "type", "proposed", "confidence", "durability", "origin"))
     change.draft(note.scope).move(note, "context", **shed, source=note.extra.get("origin"))
 
 
 def reject(workspace: Workspace, id: str) -> list[Commit]:
     with writing(workspace, "review") as change:
-        note = _waiting(change, id)
-        if not any(one.id == note.id for one in proposals.moot(change.notes)):
+        note = _find_held(change, id)
+        if not any(proposal.id == note.id for proposal in proposals.outdated(change.notes)):
             _dismiss(change, note)
         if _is_doubted(note):  # it was believed until now
             change.draft(note.scope).retire(note, "marked as wrong", proposed=None)
@@ -192,7 +187,7 @@ def reject(workspace: Workspace, id: str) -> list[Commit]:
 def _close(change: Change, note: Note, how: str) -> None:
     draft = change.draft(note.scope)
     if finding := proposals.finding(note):  # another machine may have asked the same
-        proposals.withdraw(change, [one for one in change.notes if proposals.finding(one) == finding])
+        proposals.withdraw(change, [other for other in change.notes if proposals.finding(other) == finding])
     else:  # it keeps a proposal and loses `supersedes`: it was never believed, and retires nothing
         draft.retire(note, how, supersedes=None, proposed=notes.proposal_fields(note.proposed or _PLAIN_ADD))
 

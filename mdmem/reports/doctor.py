@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from mdmem import disk
 from mdmem.errors import MdmemError
 from mdmem.formats import documents
-from mdmem.formats.notes import rivals as rivals_among
+from mdmem.formats.notes import rivals
 from mdmem.index import embeddings, source_index, sources
 from mdmem.llm import Model
 from mdmem.store import catalog, health, hook_log, program, remote, sessions
@@ -18,7 +18,7 @@ from mdmem.sync import syncing
 
 @dataclass(frozen=True)
 class Check:
-    """`status` is "ok", "fixed", "warning", or "error" where commands fail until it is mended."""
+    """One result. `status` is "ok", "fixed", "warning", or "error" where commands fail until it is mended."""
 
     area: str
     status: str
@@ -36,9 +36,8 @@ def examine(workspace: Workspace, model: Model | None, fix: bool) -> list[Check]
         checks += [check for check in _guarded(area, found) if check.message not in said]
     checks += _hooks(fix)
     if not program.available():
-        checks.append(
-            Check("git", "warning", "The git program is missing: `sync` needs it, and it keeps stores small.")
-        )
+        message = "The git program is missing: `sync` needs it, and it keeps stores small."
+        checks.append(Check("git", "warning", message))
     return [*checks, _model(model)]
 
 
@@ -66,19 +65,18 @@ def _store(workspace: Workspace, store: Store, fix: bool) -> Iterator[Check]:
     store.check_format()
     health.settle(workspace, store)
     mended: list[str] = []
-    while fix and (
-        fault := next((one for one in health.faults(workspace, store) if one.mend and one.message not in mended), None)
-    ):
+    while fix:  # one at a time, with a fresh look after each
+        untried = (fault for fault in health.faults(workspace, store) if fault.mend and fault.message not in mended)
+        if not (fault := next(untried, None)) or not fault.mend:
+            break
         mended.append(fault.message)
-        if fault.mend:
-            fault.mend()
+        fault.mend()
     faults = list(health.faults(workspace, store))
-    left = {one.message for one in faults}
+    left = {fault.message for fault in faults}
     yield from (Check(store.scope, "fixed", message) for message in mended if message not in left)
-    yield from (
-        Check(store.scope, "error" if one.serious else "warning", one.message, bool(one.mend)) for one in faults
-    )
-    yield from _files(workspace, store, sound=not any(one.serious for one in faults))
+    for fault in faults:
+        yield Check(store.scope, "error" if fault.serious else "warning", fault.message, bool(fault.mend))
+    yield from _files(workspace, store, sound=not any(fault.serious for fault in faults))
 
 
 def _files(workspace: Workspace, store: Store, sound: bool) -> Iterator[Check]:
@@ -86,30 +84,19 @@ def _files(workspace: Workspace, store: Store, sound: bool) -> Iterator[Check]:
     notes = catalog.notes_of(store, entries)
     live = [note for note in notes if note.state == "live"]
     warnings = [f"{store.root / path}: {entry.problem}." for path, entry in entries.items() if entry.problem]
-    warnings += [
-        f"{store.root / path} is an unmerged sync copy. Take what you need, then delete it."
-        for path in entries
-        if documents.is_conflict_copy(path)
-    ]
-    warnings += [
-        f"{count} files have the id {id}. Delete the `id` line from the copies."
-        for id, count in Counter(note.id for note in notes).items()
-        if count > 1
-    ]
-    rivals = rivals_among((note.id, note.supersedes) for note in live)
-    warnings += [
-        f"{' and '.join(ids)} each replace {target}; `mdmem forget` the wrong one." for target, ids in rivals.items()
-    ]
+    for path in filter(documents.is_conflict_copy, entries):
+        warnings.append(f"{store.root / path} is an unmerged sync copy. Take what you need, then delete it.")
+    for id, count in Counter(note.id for note in notes).items():
+        if count > 1:
+            warnings.append(f"{count} files have the id {id}. Delete the `id` line from the copies.")
+    for target, ids in rivals((note.id, note.supersedes) for note in live).items():
+        warnings.append(f"{' and '.join(ids)} each replace {target}; `mdmem forget` the wrong one.")
     if held := sum(note.state == "held" for note in notes):
         warnings.append(f"{held} held for `mdmem review`.")
     if sound:
         url = remote.url_of(workspace, store)
-        yield Check(
-            store.scope,
-            "ok",
-            f"{store.root}: {len(live):,} live note{'s' * (len(live) != 1)}, history sound"
-            + (f", synced with {url}." if url else "."),
-        )
+        message = f"{store.root}: {len(live):,} live note{'s' * (len(live) != 1)}, history sound"
+        yield Check(store.scope, "ok", f"{message}, synced with {url}." if url else f"{message}.")
     if store.asks_for_transcripts and store.withholding.exists():
         yield Check(store.scope, "ok", syncing.how_to_agree(store))
     yield from (Check(store.scope, "warning", warning) for warning in warnings)
@@ -125,24 +112,22 @@ def _index(workspace: Workspace, fix: bool) -> Iterator[Check]:
     for mount in (mount for mount in workspace.mounts if not mount.path.is_dir()):
         yield Check("index", "warning", f"The mounted folder {mount.path} is not there.")
     counts = source_index.consult(
-        workspace, places, lambda indexes: [(one.file_count(), one.is_stored) for one in indexes]
+        workspace, places, lambda indexes: [(index.file_count(), index.is_stored) for index in indexes]
     )
     if not all(stored for _, stored in counts):
         yield Check("index", "warning", f"{workspace.config.cache} is busy or cannot be written, so recall is slow.")
-    kind = (
-        "keywords and embeddings" if embeddings.installed() and embeddings.has_model(workspace.config) else "keywords"
-    )
+    has_embeddings = embeddings.installed() and embeddings.has_model(workspace.config)
+    kind = "keywords and embeddings" if has_embeddings else "keywords"
     yield Check("index", "ok", f"{sum(files for files, _ in counts):,} files, searched by {kind}.")
 
 
 def _conversations(workspace: Workspace) -> Iterator[Check]:
-    listed = [one for store in workspace.stores for one in sessions.sessions_of(workspace, store)]
-    pending = [one for one in listed if one.pending and not one.imported]
+    listed = [session for store in workspace.stores for session in sessions.sessions_of(workspace, store)]
+    pending = [session for session in listed if session.pending and not session.imported]
     if pending:
         since = (pending[0].created or "")[:10]
-        yield Check(
-            "conversations", "warning", f"{len(pending)} pending, the oldest from {since}. Run `mdmem consolidate`."
-        )
+        message = f"{len(pending)} pending, the oldest from {since}. Run `mdmem consolidate`."
+        yield Check("conversations", "warning", message)
     else:
         yield Check("conversations", "ok", f"{len(listed):,} kept, none pending.")
 
@@ -152,20 +137,15 @@ def _hooks(fix: bool) -> Iterator[Check]:
         if fix:
             hook_log.clear()
         where = "Cleared the log of" if fix else f"{hook_log.path()} has"
-        yield Check(
-            "hooks",
-            "fixed" if fix else "warning",
-            f"{where} {len(failures)} failure(s). The last: {failures[-1]}",
-            not fix,
-        )
+        message = f"{where} {len(failures)} failure(s). The last: {failures[-1]}"
+        yield Check("hooks", "fixed" if fix else "warning", message, not fix)
 
 
 def _model(model: Model | None) -> Check:
-    """Nothing is sent: this only looks for what a request would need."""
+    """Checks that the model has what a request would need. Nothing is sent."""
     if not model:
-        return Check(
-            "model", "warning", "None is set; chat, consolidate and digest need one. Run `mdmem config model NAME`."
-        )
+        message = "None is set; chat, consolidate and digest need one. Run `mdmem config model NAME`."
+        return Check("model", "warning", message)
     try:
         model.check()
     except MdmemError as error:

@@ -44,7 +44,7 @@ class Edge:
 
 @dataclass(frozen=True)
 class Graph:
-    """`around` is the id of the node in the centre, if there is one. `left_out` counts the nodes cut by a cap."""
+    """Nodes and edges. `around` is the id of the centre, if there is one. `left_out` counts the nodes cut by a cap."""
 
     around: str | None
     nodes: tuple[Node, ...]
@@ -122,8 +122,8 @@ class _Web:
         if page.state == "held":
             wanted = {"proposes": (*wanted["supersedes"], *note.get("proposed", ((), ()))[1])}
         for kind, ids in wanted.items():
-            for target in (one for id in ids for one in self._pages.with_id(id)):
-                in_reach = target.source is page.source if kind == "supersedes" else True
+            for target in (other for id in ids for other in self._pages.with_id(id)):
+                in_reach = kind != "supersedes" or target.source is page.source
                 if in_reach and (target.was_believed or target is named):
                     self._add(page, self.id_of(target), kind)
 
@@ -149,7 +149,7 @@ class _Selection:
         return len(self._edges) >= MOST_EDGES
 
     def take(self, id: str, edges: list[Edge]) -> list[str]:
-        """Returns the nodes that are new."""
+        """Shows a node and as many of these edges as the cap allows. Returns the nodes that they add."""
         self.nodes[id] = None
         edges = [edge for edge in edges if edge not in self._edges][: MOST_EDGES - len(self._edges)]
         self._edges |= dict.fromkeys(edges)
@@ -158,7 +158,7 @@ class _Selection:
         return list(fresh)
 
     def open(self, id: str, most: int) -> list[str]:
-        """Its lineage first, then notes before pages, the newest first."""
+        """Shows up to `most` edges of a node: lineage first, notes before pages, newest first. Returns new nodes."""
 
         def worth(edge: Edge) -> tuple[bool, bool, bool, str]:
             page = self._web.pages.get(_other(edge, id))
@@ -180,7 +180,7 @@ def _other(edge: Edge, id: str) -> str:
 
 
 def _around(web: _Web, centre: str, depth: int) -> Graph:
-    """The centre's lineage is followed to both ends, and a name with no page always shows who else has it."""
+    """Returns the graph near `centre`, with its lineage to both ends. A name with no page shows who else has it."""
     shown = _Selection(web)
     lineage = [centre]
     for id in lineage:
@@ -196,7 +196,7 @@ def _around(web: _Web, centre: str, depth: int) -> Graph:
 
 
 def _whole(pages: Pages, members: list[Page]) -> Graph:
-    """The best connected first."""
+    """Returns the graph of all `members`, the best connected first."""
     web = _Web(pages, None)
     shown = _Selection(web)
     own = dict.fromkeys(web.id_of(page) for page in members if page.live)

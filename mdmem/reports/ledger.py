@@ -18,7 +18,7 @@ LISTED = 5
 
 @dataclass(frozen=True)
 class Tally:
-    """`tiers` counts turns at tiers 0 to 3. `tokens` is what they sent; `searching` is what a search with no gate
+    """Totals. `tiers` counts turns at tiers 0 to 3. `tokens` is what they sent; `searching` what a search with no gate
     would have sent, and `everything` what loading every searched file would have.
 
     `consolidation_cost` is in dollars, for the calls whose price is known; `unpriced` counts the others.
@@ -48,7 +48,7 @@ class Use:
 
 @dataclass(frozen=True)
 class Ledger:
-    """Weeks are named by their Monday. `never_used` has the oldest few of `never_used_count` notes."""
+    """The report. Weeks are named by their Monday. `never_used` has the oldest few of `never_used_count` notes."""
 
     since: str
     total: Tally
@@ -65,29 +65,24 @@ def ledger(workspace: Workspace, weeks: int, everywhere: bool) -> Ledger:
     mondays = [_monday((date.today() - timedelta(weeks=back)).isoformat()) for back in reversed(range(weeks))]
     ever = list(events.read(workspace, everywhere=True))
     project = events.project_of(workspace)
-    counted = [one for one in ever if one["time"][:10] >= mondays[0] and (everywhere or one.get("project") == project)]
+    recent = [event for event in ever if event["time"][:10] >= mondays[0]]
+    counted = [event for event in recent if everywhere or event.get("project") == project]
     by_week = _grouped(counted, lambda event: _monday(event["time"]))
     by_surface = _grouped(counted, lambda event: " ".join(filter(None, [event.get("surface"), event.get("agent")])))
     places = workspace.everywhere() if everywhere else [workspace]
     live = {note.id: note for place in places for note in in_force(place.notes())}
     uses, used = _uses(counted), _uses(ever)
-    never = sorted(
-        (note for note in live.values() if note.id not in used and not _is_always_loaded(note)),
-        key=lambda note: note.created or "",
-    )
+    on_demand = (note for note in live.values() if not note.pinned and note.type != "preference")  # not always loaded
+    never = sorted((note for note in on_demand if note.id not in used), key=lambda note: note.created or "")
     return Ledger(
         since=counted[0]["time"][:10] if counted else mondays[0],
         total=_tally("total", counted),
         weeks=tuple(_tally(day, by_week.get(day, [])) for day in mondays if by_week and day >= min(by_week)),
-        surfaces=tuple(sorted((_tally(*group) for group in by_surface.items()), key=lambda one: -one.turns)),
+        surfaces=tuple(sorted((_tally(*group) for group in by_surface.items()), key=lambda tally: -tally.turns)),
         most_used=tuple([_use(live[id], count) for id, count in uses.most_common() if id in live][:LISTED]),
         never_used=tuple(_use(note, 0) for note in never[:LISTED]),
         never_used_count=len(never),
     )
-
-
-def _is_always_loaded(note: Note) -> bool:
-    return note.pinned or note.type == "preference"
 
 
 def _monday(time: str) -> str:

@@ -11,7 +11,7 @@ from mdmem.store.workspace import Workspace
 
 @dataclass(frozen=True)
 class Status:
-    """`project` is the project store's path, or None outside a project. `pending` names conversations."""
+    """An overview. `project` is the project store's path, or None outside a project. `pending` names conversations."""
 
     project: str | None
     shared: str
@@ -29,13 +29,13 @@ def status(workspace: Workspace) -> Status:
     def entries(store: Store, path: str) -> str:
         return "\n".join(working.entries(startup.current(workspace, store, path, past)))
 
-    listed = [one for store in workspace.stores for one in sessions.sessions_of(workspace, store)]
+    listed = [talk for store in workspace.stores for talk in sessions.sessions_of(workspace, store)]
     return Status(
         project=str(workspace.project.root) if workspace.project else None,
         shared=str(workspace.shared.root),
         notes=states.count("live"),
         held=states.count("held"),
-        pending=tuple(one.session for one in listed if one.pending and not one.imported),
+        pending=tuple(talk.session for talk in listed if talk.pending and not talk.imported),
         working_memory="\n".join(filter(None, (entries(store, working.WORKING_MEMORY) for store in workspace.stores))),
         handoff=entries(workspace.project, working.HANDOFF) if workspace.project else "",
     )

@@ -22,7 +22,7 @@ GIT_SECONDS = 120.0
 
 
 def expired(workspace: Workspace, known: list[Note]) -> Iterator[Fault]:
-    """Dead already, so moving them changes no answer; but `grep` on memory/ should show what is true."""
+    """Yields the dead notes still in memory/. Moving them changes no answer, but `grep` there should show the truth."""
     folders = tuple(f"{store.root}{os.sep}memory{os.sep}" for store in workspace.stores)
     for note in known:
         if note.state == "dead" and note.path.startswith(folders):
@@ -52,23 +52,17 @@ def _outgrown(note: Note, change: Outgrown) -> Fault:
     words = re.sub(rf"(?<![\w/.-])(\./)?{re.escape(change.subject)}(?![\w/-])", lambda _: change.moved_to, note.text)
     files = tuple(change.moved_to if name.removeprefix("./") == change.subject else name for name in note.files)
     if words == note.text and not note.locked:
-        return fault("outgrown", reason, "mdmem tidy --apply", note, id=id, mend=partial(_follow, note, files))
-    return fault(
-        "outgrown",
-        reason,
-        f"mdmem edit {note.id}",
-        note,
-        id=id,
-        proposal=proposals.rewording(note, words, files, reason),
-    )
+        return fault("outgrown", reason, "mdmem tidy --apply", note, id=id, mend=partial(_set_files, note, files))
+    proposal = proposals.rewording(note, words, files, reason)
+    return fault("outgrown", reason, f"mdmem edit {note.id}", note, id=id, proposal=proposal)
 
 
-def _follow(note: Note, files: tuple[str, ...], change: Change) -> None:
+def _set_files(note: Note, files: tuple[str, ...], change: Change) -> None:
     change.draft(note.scope).amend(note, files=list(files))
 
 
 def unused(workspace: Workspace, live: list[Note]) -> Iterator[Fault]:
-    """Oldest first. A note counts only once the ledger has watched it for long enough."""
+    """Yields the notes that are never recalled, oldest first, once the ledger has watched them for long enough."""
     project, days = events.project_of(workspace), []
     used: set[str] = set()
     started = False
@@ -79,16 +73,11 @@ def unused(workspace: Workspace, live: list[Note]) -> Iterator[Fault]:
         started = started or (event["kind"] == "start" and event.get("project") == project)
     if len(days) < UNUSED_TURNS or dates.days_since(days[0]) < UNUSED_DAYS:
         return
-    always_loaded = {note.id for note in live if note.pinned or note.locked or note.type == "preference"}
+    used.update(note.id for note in live if note.pinned or note.locked or note.type == "preference")  # always loaded
     if started:  # a model has these before it, and may well go by them
         used.update(startup.block(workspace, workspace.config.number("startup_budget")).given)
     for note in sorted(live, key=lambda note: (note.created or "", note.id)):
         since = max((note.created or "")[:10], days[0])
-        if (
-            note.id not in used
-            and note.id not in always_loaded
-            and since <= days[-UNUSED_TURNS]
-            and dates.days_since(since) >= UNUSED_DAYS
-        ):
+        if note.id not in used and since <= days[-UNUSED_TURNS] and dates.days_since(since) >= UNUSED_DAYS:
             reason = f"It has not been recalled on this machine since at least {since}."
             yield fault("unused", reason, f"mdmem forget {note.id}", note, proposal=proposals.retiring(note, reason))

@@ -19,8 +19,8 @@ from mdmem.tidy.findings import Fault, fault
 from mdmem.tidy.likeness import Likeness
 
 
-def _said(note: Note) -> tuple[float, str]:
-    """A bare file was said when it was saved."""
+def _when_said(note: Note) -> tuple[float, str]:
+    """Returns a key that sorts notes by when they were said. For a bare file, that is when it was saved."""
     with suppress(OSError):
         return dates.moment_of(note.created) or os.stat(note.path).st_mtime, note.id
     return 0.0, note.id
@@ -28,7 +28,7 @@ def _said(note: Note) -> tuple[float, str]:
 
 def faults(live: list[Note]) -> Iterator[Fault]:
     groups: dict[tuple[str, str], list[Note]] = {}
-    for note in sorted(live, key=_said):
+    for note in sorted(live, key=_when_said):
         key = note.scope, comparison_key(note.text)
         groups[key] = [*groups.pop(key, ()), note]  # a fact is as new as the last time it was said
     distinct = []
@@ -57,7 +57,7 @@ def _retire_copy(note: Note, kept: Note, change: Change) -> None:
 
 
 def _compared(oldest_first: list[Note]) -> dict[tuple[Note, Note], Likeness]:
-    """Each note with only the newest that it is like, so five versions of a fact make four findings, and not ten."""
+    """Pairs each note with only the newest that it is like, so five versions of a fact make four findings, not ten."""
     terms = [frozenset(text.terms(note.text)) for note in oldest_first]
     newest: dict[Note, tuple[Note, Likeness]] = {}
     for first, second in compare.likely_pairs(terms, likeness.SHARED_TERMS):
@@ -69,15 +69,16 @@ def _compared(oldest_first: list[Note]) -> dict[tuple[Note, Note], Likeness]:
 
 def _likeness(older: Note, newer: Note) -> Likeness | None:
     alike = likeness.compare(older.text, newer.text)
-    if alike and alike.kind == "duplicate" and len({("<" in one.text, ">" in one.text) for one in (older, newer)}) > 1:
+    signs = {("<" in note.text, ">" in note.text) for note in (older, newer)}
+    if alike and alike.kind == "duplicate" and len(signs) > 1:
         return Likeness("contradiction", "they compare in different ways")
     passing_exception = alike and alike.kind == "contradiction" and (newer.expires or "9") < (older.expires or "9")
     return None if passing_exception else alike
 
 
-def _comparable(one: Note, other: Note) -> bool:
-    """Two people may like different things."""
-    return not (one.type == other.type == "preference" and one.author and other.author and one.author != other.author)
+def _comparable(old: Note, new: Note) -> bool:
+    """False for the preferences of two authors, since two people may like different things."""
+    return not (old.type == new.type == "preference" and old.author and new.author and old.author != new.author)
 
 
 def _rivals(ordered: list[Note]) -> dict[tuple[Note, Note], Likeness]:
@@ -85,7 +86,7 @@ def _rivals(ordered: list[Note]) -> dict[tuple[Note, Note], Likeness]:
     successors = [note for note in ordered if note.supersedes]
     by_id = {note.id: note for note in successors}
     for target, ids in notes.rivals((note.id, note.supersedes) for note in successors).items():
-        *earlier, latest = sorted((by_id[id] for id in ids), key=_said)
+        *earlier, latest = sorted((by_id[id] for id in ids), key=_when_said)
         found |= {(note, latest): Likeness("contradiction", f"each replaces {target}") for note in earlier}
     return found
 
@@ -101,27 +102,23 @@ def _pair(older: Note, newer: Note, alike: Likeness) -> Fault:
     reason = f"{verdict}: {alike.why}."
     overriding = going.scope == "shared" and staying.scope == "project"
     command = "mdmem tidy --apply && mdmem review" if overriding else f"mdmem forget {going.id}"
-    return fault(
-        alike.kind, reason, command, going, staying, proposal=proposals.retiring(going, f"{verdict}.", staying)
-    )
+    proposal = proposals.retiring(going, f"{verdict}.", staying)
+    return fault(alike.kind, reason, command, going, staying, proposal=proposal)
 
 
 def common(workspace: Workspace, live: list[Note]) -> Iterator[Fault]:
-    """Facts that other projects hold too, and the shared store does not."""
+    """Yields the facts that other projects have too, and the shared store does not."""
     elsewhere: dict[str, list[str]] = {}
     own = [note for note in live if note.scope == "project" and not note.overrides]
     for store in workspace.other_projects() if own else ():
-        for said in {_gist(one) for one in catalog.notes_of(store, catalog.scan(store)) if one.state == "live"}:
+        theirs = catalog.notes_of(store, catalog.scan(store))
+        for said in {likeness.gist(note.text) for note in theirs if note.state == "live"}:
             elsewhere.setdefault(said, []).append(store.name)
-    seen = {"", *(_gist(note) for note in live if note.scope == "shared")}
+    seen = {"", *(likeness.gist(note.text) for note in live if note.scope == "shared")}
     for note in own if elsewhere else ():
-        if (said := _gist(note)) in elsewhere and said not in seen:
+        if (said := likeness.gist(note.text)) in elsewhere and said not in seen:
             seen.add(said)
             # Not named: this reason may be synced to people who know nothing of the other projects.
             reason = f"{len(elsewhere[said]) + 1} projects hold this fact."
             command = f"mdmem promote {note.id} --to shared"
             yield fault("common", reason, command, note, proposal=proposals.promoting(note, reason))
-
-
-def _gist(note: Note) -> str:
-    return likeness.gist(note.text)

@@ -15,7 +15,7 @@ _NUMBER = re.compile(r"[$£€~#v]?(-?\d[\d.:/-]*)(?:st|nd|rd|th|%|([a-z]{1,3}))
 
 
 class Word(NamedTuple):
-    """`key` is empty for filler. `kind` is "number", "name", "month", a group of exclusive words, or empty."""
+    """A word. `key` is "" for filler. `kind` is "number", "name", "month", a group of exclusive words, or ""."""
 
     written: str
     key: str
@@ -104,15 +104,11 @@ def _read(written: str, opening: bool) -> tuple[Word, ...]:
         return (value, Word("", text.joined_terms(number[2]) or number[2], "")) if number[2] else (value,)
     if lower in dates.MONTHS and (lower != "may" or (written == "May" and not opening)):
         return (Word(written, lower, "month"),)
-    key = text.joined_terms(written) or (lower if lower in vocabulary.TELLING or _is_letter(written, opening) else "")
+    is_letter = written == "A" and not opening  # as in "plan A"
+    key = text.joined_terms(written) or (lower if lower in vocabulary.TELLING or is_letter else "")
     key = vocabulary.SYNONYMS.get(key, key)
     named = (written[:1].isupper() and not opening) or bool(re.search(r"\d|\w[_./@]\w|.[A-Z]", written))
     choice = vocabulary.EXCLUSIVE.get(lower) or vocabulary.EXCLUSIVE.get(lower.removesuffix("s"))
     if not key or (key in vocabulary.FILLER and not named and not choice):
         return (Word(written, "", ""),) if written else ()
     return (Word(written, key, choice or ("name" if named else "")),)
-
-
-def _is_letter(written: str, opening: bool) -> bool:
-    """As in "plan A"."""
-    return written == "A" and not opening

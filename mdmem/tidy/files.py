@@ -22,35 +22,23 @@ from mdmem.text import wikilinks
 from mdmem.text.wikilinks import is_attachment
 from mdmem.tidy.findings import Fault, fault
 
-_A_CUSTOM = 5  # with more links to unwritten pages than this, the documents are kept like a vault
+_MOST_UNWRITTEN = 5  # with more links to unwritten pages than this, the documents are kept like a vault
 _COPY_MARK = r"(?i)\.sync-conflict-[\w-]+| ?\([^()/]*conflicted copy[^()/]*\)"
 
 
 def broken_links(workspace: Workspace, known: list[Note]) -> Iterator[Fault]:
-    """In the stores only: in a vault, a link to a page that is yet to be written is the custom."""
+    """Yields broken links in the stores only: in a vault, a link to a page that is yet to be written is the custom."""
     pages = Pages(workspace)
     by_path = {note.path: note for note in known}
     successors = {target: note for note in known if note.state == "live" for target in note.supersedes}
-    documents_own = [page for page in pages.all if page.source.store and page.file.kind == "document"]
-    unwritten = [
-        link
-        for page in documents_own
-        for link in page.file.links
-        if not (pages.target(link, page) or is_attachment(link))
-    ]
-    by_custom = set(unwritten) if len(unwritten) > _A_CUSTOM else set()
-    for page in pages.all:
-        if (
-            page.source.store
-            and page.live
-            and page.file.kind != "transcript"
-            and not page.file.path.startswith("planning/")
-        ):
-            reasons = [
-                _broken(link, pages.target(link, page), successors)
-                for link in page.file.links
-                if page.file.note or link not in by_custom
-            ]
+    stored = [page for page in pages.all if page.source.store]
+    links = [(link, page) for page in stored if page.file.kind == "document" for link in page.file.links]
+    unwritten = [link for link, page in links if not (pages.target(link, page) or is_attachment(link))]
+    by_custom = set(unwritten) if len(unwritten) > _MOST_UNWRITTEN else set()
+    for page in stored:
+        if page.live and page.file.kind != "transcript" and not page.file.path.startswith("planning/"):
+            checked = [link for link in page.file.links if page.file.note or link not in by_custom]
+            reasons = [_broken(link, pages.target(link, page), successors) for link in checked]
             note = by_path.get(page.path)
             command = f"mdmem edit {note.id}" if note else _editing(page.path)
             for link, reason in filter(None, [*reasons, *_missing_files(page, workspace.checkout)]):
@@ -68,7 +56,7 @@ def _broken(link: str, target: Page | None, successors: dict[str, Note]) -> tupl
 
 
 def _missing_files(page: Page, checkout: Path | None) -> Iterator[tuple[str, str]]:
-    """Markdown's own links: to a file from the page's folder, the store's or the project's."""
+    """Yields the plain Markdown links that lead to no file from the page's folder, the store's or the project's."""
     imported = page.file.path.startswith("context/imported/")  # its links were never to our files
     if page.file.kind == "note" or (page.file.path.startswith(("context/", "wiki/")) and not imported):
         content = page.file.note["text"] if page.file.note else page.source.read(page.file.path)
@@ -101,29 +89,21 @@ def sync_copies(workspace: Workspace) -> Iterator[Fault]:
         for path in filter(documents.is_conflict_copy, catalog.scan(store)):
             original, file = re.sub(_COPY_MARK, "", path), str(store.root / path)
             if original != path and _adds_nothing(store, path, original):
-                reason, mend = (
-                    f"This sync copy has nothing that {original} lacks.",
-                    partial(_delete, store, path, original),
-                )
+                reason = f"This sync copy has nothing that {original} lacks."
+                mend = partial(_delete, store, path, original)
                 yield fault("copy", reason, "mdmem tidy --apply", path=file, about=(path,), mend=mend)
             else:
                 command = f"diff {shlex.quote(str(store.root / original))} {shlex.quote(file)}"
-                yield fault(
-                    "copy",
-                    "This sync copy is unmerged. Take what you need, then delete it.",
-                    command,
-                    path=file,
-                    about=(path,),
-                )
+                reason = "This sync copy is unmerged. Take what you need, then delete it."
+                yield fault("copy", reason, command, path=file, about=(path,))
 
 
 def _adds_nothing(store: Store, copy: str, original: str) -> bool:
     try:
-        return (
-            disk.decode(store.read_bytes(copy) or b"").strip() == disk.decode(store.read_bytes(original) or b"").strip()
-        )
+        copied, kept = (disk.decode(store.read_bytes(path) or b"").strip() for path in (copy, original))
     except (OSError, Refused):
         return False
+    return copied == kept
 
 
 def _delete(store: Store, copy: str, original: str, change: Change) -> None:

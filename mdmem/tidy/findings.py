@@ -12,7 +12,7 @@ from mdmem.text import one_line
 
 @dataclass(frozen=True)
 class Finding:
-    """`notes` are ids and `texts` their words. `safe` is whether `--apply` mends it outright.
+    """A reported fault. `notes` are ids and `texts` their words. `safe` is whether `--apply` mends it outright.
 
     `status` is "found", "applied", or "held" once it waits for review.
     """
@@ -29,7 +29,7 @@ class Finding:
 
 
 class Fault(NamedTuple):
-    """With neither `mend` nor `proposal`, only a person can mend it."""
+    """A finding and what `--apply` does about it. With neither `mend` nor `proposal`, only a person can mend it."""
 
     finding: Finding
     notes: tuple[Note, ...] = ()
@@ -48,10 +48,9 @@ def fault(
     mend: Callable[[Change], object] | None = None,
     proposal: Note | None = None,
 ) -> Fault:
-    """`about` tells it from other findings of its kind, where its notes do not."""
+    """Builds a fault. `about` goes into its id, to tell it from others of its kind where its notes do not."""
     ids = tuple(note.id for note in notes)
     id = id or dismissals.id_of(kind, *sorted(ids), *about)
     texts = tuple(one_line(note.text, 300) for note in notes)
-    return Fault(
-        Finding(id, kind, reason, command, path or notes[0].path, ids, texts, bool(mend)), notes, mend, proposal
-    )
+    finding = Finding(id, kind, reason, command, path or notes[0].path, ids, texts, bool(mend))
+    return Fault(finding, notes, mend, proposal)

@@ -1,4 +1,4 @@
-"""Whether two notes say the same, or cannot both hold. This only ever flags a pair.
+"""Whether two notes say the same, or cannot both be true. This only ever flags a pair.
 
 Most pairs that look alike are separate facts, such as one for each server. So each rule asks where two notes
 differ, not how much, and stays silent when in doubt.
@@ -41,7 +41,7 @@ def compare(older: str, newer: str) -> Likeness | None:
 
 
 def gist(note: str) -> str:
-    """Equal for notes that differ only in filler."""
+    """Returns a key that is equal for notes that differ only in filler."""
     if len(note) > claims.LONGEST:
         return comparison_key(note)
     claim = claims.of(note)
@@ -53,7 +53,7 @@ def _keys(claim: Claim) -> list[str]:
 
 
 def _given_up(older: str, newer: str) -> str | None:
-    """ "We left Fly" ends what was said of Fly."""
+    """Returns a reason if the newer note gives up what the older is about: "We left Fly" ends what was said of Fly."""
     ended = claims.given_up(newer)
     if not ended:
         return None
@@ -96,7 +96,7 @@ def _denied(old: Claim, new: Claim) -> str | None:
 
 
 def _other_value(old: Claim, new: Claim) -> str | None:
-    """The same statement about the same subject, with another value in one place."""
+    """Returns a reason if both make the same statement about the same subject, with another value in one place."""
     ours, theirs = old.having(old.keys - new.keys), new.having(new.keys - old.keys)
     if not ours or not theirs or old.denied or new.denied or _is_past(old) or _is_past(new):
         return None
@@ -104,7 +104,8 @@ def _other_value(old: Claim, new: Claim) -> str | None:
     if kinds[0] is None or kinds[1] is None:
         return None
     sides = (old, ours), (new, theirs)
-    if all(_is_holder(*side) for side in sides) or (all(_is_tool(*side) for side in sides) and "number" not in kinds):
+    are_tools = "number" not in kinds and all(_is_tool(*side) for side in sides)
+    if all(_has_sole_role(*side) for side in sides) or are_tools:
         return _differing(old, ours, new, theirs)
     if not kinds[0] or kinds[0] != kinds[1] or not all(_is_value(*side) for side in sides):
         return None
@@ -112,7 +113,7 @@ def _other_value(old: Claim, new: Claim) -> str | None:
 
 
 def _new_value(old: Claim, new: Claim) -> str | None:
-    """A note that tells of a change may be worded quite differently, if its subject is the same."""
+    """Returns a reason if the newer note tells of a change to the older one's value, however it is worded."""
     if not new.changed or old.denied or new.denied or _is_past(old):
         return None
     ours, theirs = old.having(old.keys - new.keys), new.having(new.keys - old.keys)
@@ -123,7 +124,7 @@ def _new_value(old: Claim, new: Claim) -> str | None:
         return None
     for at in (at for at in ours if old.words[at].kind and _is_value(old, [at])):
         kind = old.words[at].kind
-        other = next((one for one in theirs if new.words[one].kind == kind and _is_value(new, [one])), None)
+        other = next((place for place in theirs if new.words[place].kind == kind and _is_value(new, [place])), None)
         if other is not None and _keys(new)[0] in old.keys and not (kind == "name" and _adds(old)):
             return _differing(old, [at], new, [other])
     return None
@@ -134,7 +135,7 @@ def _differing(old: Claim, ours: list[int], new: Claim, theirs: list[int]) -> st
 
 
 def _kind_of(claim: Claim, places: list[int]) -> str | None:
-    """Of the one value that these words make up. Empty for a plain word, and None if they are not one value."""
+    """Returns the kind of the one value that these words make up: "" for a plain word, None if not one value."""
     words = [claim.words[at] for at in places]
     kinds = {word.kind for word in words if word.key not in vocabulary.UNITS}
     if len(words) == 1:
@@ -146,7 +147,7 @@ def _kind_of(claim: Claim, places: list[int]) -> str | None:
 
 
 def _is_value(claim: Claim, places: list[int]) -> bool:
-    """It is said of the subject, and is not a part of it as in "locker 2 is free"."""
+    """True if these words are said of the subject, and are not a part of it as in "locker 2 is free"."""
     first, last = places[0], places[-1]
     before = [word for word in claim.words[:first] if word.lower not in ("the", "a", "an", "our", "my")]
     if not before:
@@ -163,22 +164,22 @@ def _is_value(claim: Claim, places: list[int]) -> bool:
 
 
 def _is_condition(claim: Claim, first: int, last: int) -> bool:
-    """As in "on Linux, run make"."""
+    """True if these words open the claim as its condition, as in "on Linux, run make"."""
     return first == 1 and claim.lower(0) in vocabulary.CONDITIONS and last + 1 < len(claim.words)
 
 
-def _is_holder(claim: Claim, places: list[int]) -> bool:
-    """ "Dana is the lead" leaves room for nobody else."""
+def _has_sole_role(claim: Claim, places: list[int]) -> bool:
+    """True if these words name who has a role that leaves room for nobody else, as in "Dana is the lead"."""
     after = places[-1] + 1
     if places[0] or after >= len(claim.words) or not claim.words[0].written.istitle():
         return False
     rest = [word for word in claim.words[after:] if word.written != "~"]
     opening = [word.lower for word in rest[:2]]
-    return opening in (["is", "the"], ["is", "our"], ["is", "my"]) or any(w.key in vocabulary.HOLDING for w in rest[:1])
+    return opening in (["is", "the"], ["is", "our"], ["is", "my"]) or any(w.key in vocabulary.LEADING for w in rest[:1])
 
 
 def _is_tool(claim: Claim, places: list[int]) -> bool:
-    """Many tools have no capital: "use ruff for linting", "format code with ruff"."""
+    """True if these words stand where a tool does, since many have no capital: "use ruff for", "format with ruff"."""
     before, after = claim.lower(places[0] - 1), claim.lower(places[-1] + 1)
     if before in ("use", "uses", "prefer", "prefers"):
         return after in ("for", "as", "to")
@@ -229,24 +230,24 @@ def _same(old: Claim, new: Claim) -> str | None:
         return "one says all that the other does" if len(shared) >= _CONTAINED * len(every) and not narrower else None
     same_number = any(old.words[at].kind == "number" and _is_value(old, [at]) for at in old.having(shared))
     enough = len(shared) >= (_CONTAINED if same_number else _REWORDED) * len(every)
-    return "they say nearly the same" if enough and not _places(old, ours) & _places(new, theirs) else None
+    return "they say nearly the same" if enough and not _neighbours(old, ours) & _neighbours(new, theirs) else None
 
 
 def _roles_differ(old: Claim, new: Claim) -> bool:
-    """The same words can say another thing: "from A to B", "Ann reports to Bo", "web on 80 and API on 90"."""
+    """True if the same words trade places, as in "from A to B", "Ann reports to Bo", "web on 80 and API on 90"."""
     shared = old.keys & new.keys
-    numbers = [[word.key for word in one.words if word.kind == "number" and word.key in shared] for one in (old, new)]
+    numbers = [[word.key for word in side.words if word.kind == "number" and word.key in shared] for side in (old, new)]
     if numbers[0] != numbers[1] or _crossed(old, new, frozenset(["to", "into", "from"])):
         return True
     if len(old.words) != len(new.words) or old.keys != new.keys:
         return False
-    moved = [(one, other) for one, other in zip(old.words, new.words, strict=True) if one.key != other.key]
+    moved = [(word, other) for word, other in zip(old.words, new.words, strict=True) if word.key != other.key]
     between = old.words[old.words.index(moved[0][0]) + 1 : old.words.index(moved[-1][0])] if len(moved) == 2 else ()
     return bool(claims.keys_of(between))
 
 
-def _places(claim: Claim, own: list[int]) -> set[tuple[int, str]]:
-    """The shared neighbours of a note's own words. Own words in the same place make two facts of one pattern."""
+def _neighbours(claim: Claim, own: list[int]) -> set[tuple[int, str]]:
+    """Returns the words on each side of those only this note has. The same neighbours mean two facts of one pattern."""
     keyed = [at for at, word in enumerate(claim.words) if word.key]
     keys = ["", *(claim.words[at].key for at in keyed), ""]
     return {(side, keys[number + side]) for number, at in enumerate(keyed, 1) if at in own for side in (-1, 1)}

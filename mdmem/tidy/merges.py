@@ -30,13 +30,12 @@ Answer with the JSON alone, with an empty list if nothing should be merged:
 """
 
 
-def faults(workspace: Workspace, known: list[Note], open_to: list[Note], model: Model) -> Iterator[Fault]:
-    """A pair that the model leaves alone is paid for once."""
+def faults(workspace: Workspace, known: list[Note], candidates: list[Note], model: Model) -> Iterator[Fault]:
+    """Yields the merges that the model proposes. A pair that it leaves alone is remembered, so it is paid for once."""
     file = workspace.nearest.cache / "merges"
     asked = set(file.read_text("ascii", "replace").split()) if file.is_file() else set()
-    related = _related(
-        open_to, asked | dismissals.read(workspace.stores) | set(filter(None, map(proposals.finding, known)))
-    )
+    waiting = set(filter(None, map(proposals.finding, known)))
+    related = _related(candidates, asked | dismissals.read(workspace.stores) | waiting)
     if not related:
         return
     verdicts = Judge(workspace, known).all(op for op in _ask(workspace, model, related).ops if op.op == "merge")
@@ -44,9 +43,8 @@ def faults(workspace: Workspace, known: list[Note], open_to: list[Note], model: 
     for verdict in verdicts:
         if verdict.status == "held" and verdict.note:
             reason = f"They could be one note: “{one_line(verdict.note.text, 300)}”"
-            found = fault(
-                "merge", reason, "mdmem tidy --apply && mdmem review", *verdict.targets, proposal=verdict.note
-            )
+            command = "mdmem tidy --apply && mdmem review"
+            found = fault("merge", reason, command, *verdict.targets, proposal=verdict.note)
             proposed.add(found.finding.id)
             yield found
         elif verdict.status == "rejected":
@@ -56,35 +54,26 @@ def faults(workspace: Workspace, known: list[Note], open_to: list[Note], model: 
         disk.write(file, "\n".join(sorted(settled)).encode(), durable=False)
 
 
-def _related(open_to: list[Note], settled: set[str]) -> dict[str, tuple[Note, Note]]:
-    """The closest pairs, each note in one at most, by the id that their finding would have."""
-    single = [note for note in open_to if not note.locked and not notes.has_several_facts(note)]
+def _related(candidates: list[Note], settled: set[str]) -> dict[str, tuple[Note, Note]]:
+    """Returns the closest pairs, each note in one at most, by the id that their finding would have."""
+    single = [note for note in candidates if not note.locked and not notes.has_several_facts(note)]
     terms = [frozenset(text.terms(note.text)) for note in single]
-    closest = sorted(
-        compare.likely_pairs(terms, compare.SIMILAR),
-        key=lambda pair: -compare.overlap(terms[pair[0]], terms[pair[1]]),
-    )
+    pairs = compare.likely_pairs(terms, compare.SIMILAR)
     chosen: dict[str, tuple[Note, Note]] = {}
     taken: set[int] = set()
-    for first, second in closest:
-        one, other = single[first], single[second]
-        id = dismissals.id_of("merge", *sorted((one.id, other.id)))
-        if (
-            len(chosen) < MOST_PAIRS
-            and (one.scope, one.expires) == (other.scope, other.expires)
-            and id not in settled
-            and not taken & {first, second}
-        ):
-            chosen[id] = one, other
+    for first, second in sorted(pairs, key=lambda pair: -compare.overlap(terms[pair[0]], terms[pair[1]])):
+        note, other = single[first], single[second]
+        id = dismissals.id_of("merge", *sorted((note.id, other.id)))
+        can_merge = (note.scope, note.expires) == (other.scope, other.expires)
+        if can_merge and len(chosen) < MOST_PAIRS and id not in settled and not taken & {first, second}:
+            chosen[id] = note, other
             taken |= {first, second}
     return chosen
 
 
 def _ask(workspace: Workspace, model: Model, related: dict[str, tuple[Note, Note]]) -> plans.Plan:
-    listed = "\n\n".join(
-        "\n".join(f"{note.id}: {one_line(note.text, 600)}" for note in pair) for pair in related.values()
-    )
-    request = f"{_REQUEST}\n{frame.framed(listed, 'notes')}"
+    pairs = ("\n".join(f"{note.id}: {one_line(note.text, 600)}" for note in pair) for pair in related.values())
+    request = f"{_REQUEST}\n" + frame.framed("\n\n".join(pairs), "notes")
     reply = model.reply([{"role": "user", "content": request}], max_tokens=2000, exact=True)
     events.count(workspace, "consolidate", tokens=reply.tokens_in + reply.tokens_out, cost=reply.cost)
     try:

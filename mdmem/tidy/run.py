@@ -33,19 +33,16 @@ def tidy(workspace: Workspace, apply: bool, everywhere: bool, model: Model | Non
     for place in workspace.everywhere() if everywhere else [workspace]:
         known = place.notes()
         faults = _faults(place, known, model)
-        if apply and (faults or _outlived(place, known, faults)):
+        if apply and (faults or _obsolete_proposals(place, known, faults)):
             faults, made = _apply(place, faults)
             commits += made
-        findings = findings | {
-            one.finding.id: _seen_from(workspace, place, one.finding)
-            for one in faults
-            if one.finding.id not in findings
-        }
+        new = [fault.finding for fault in faults if fault.finding.id not in findings]
+        findings |= {finding.id: _seen_from(workspace, place, finding) for finding in new}
     return Tidied(tuple(findings.values()), tuple(commits))
 
 
 def _seen_from(workspace: Workspace, place: Workspace, finding: Finding) -> Finding:
-    """A command for another project has to be run there."""
+    """Returns the finding with `-C FOLDER` in its command if it is another project's, since it must be run there."""
     folder = place.project.project if place is not workspace and place.project else None
     there = f"mdmem -C {shlex.quote(str(folder))} "
     return replace(finding, command=finding.command.replace("mdmem ", there)) if folder else finding
@@ -54,7 +51,7 @@ def _seen_from(workspace: Workspace, place: Workspace, finding: Finding) -> Find
 def dismiss(workspace: Workspace, spelling: str) -> list[Commit]:
     if workspace.agent:
         raise Refused("Only a person dismisses a finding. Ask them to run `mdmem tidy --dismiss`.")
-    found = [one for one in _faults(workspace, workspace.notes(), None) if one.finding.id.startswith(spelling)]
+    found = [fault for fault in _faults(workspace, workspace.notes(), None) if fault.finding.id.startswith(spelling)]
     if not found or not spelling:
         raise NotFound(f"There is no finding {spelling}. `mdmem tidy` shows each one's id.")
     if len(found) > 1:
@@ -70,26 +67,26 @@ def dismiss(workspace: Workspace, spelling: str) -> list[Commit]:
 
 def _faults(workspace: Workspace, known: list[Note], model: Model | None) -> list[Fault]:
     live, dismissed = in_force(known), dismissals.read(workspace.stores)
-    moot = proposals.moot(known)
-    waiting = {proposals.finding(note) for note in known if proposals.finding(note) and note not in moot}
+    outdated = proposals.outdated(known)
+    waiting = {proposals.finding(note) for note in known if proposals.finding(note) and note not in outdated}
 
-    def open_ones(faults: Iterator[Fault]) -> Iterator[Fault]:
-        for one in faults:
-            if one.finding.id not in dismissed:
-                yield _with_status(one, "held") if one.finding.id in waiting else one
+    def undismissed(faults: Iterator[Fault]) -> Iterator[Fault]:
+        for fault in faults:
+            if fault.finding.id not in dismissed:
+                yield _with_status(fault, "held") if fault.finding.id in waiting else fault
 
-    faults = [*open_ones(alike.faults(live)), *open_ones(aged.outgrown(workspace, live))]
-    faults.sort(key=lambda one: one.finding.kind == "duplicate")  # what may be wrong comes before what is untidy
-    flagged = {id for one in faults for id in one.finding.notes}
+    faults = [*undismissed(alike.faults(live)), *undismissed(aged.outgrown(workspace, live))]
+    faults.sort(key=lambda fault: fault.finding.kind == "duplicate")  # what may be wrong comes before what is untidy
+    flagged = {id for fault in faults for id in fault.finding.notes}
     others = [note for note in live if note.id not in flagged]
-    faults += open_ones(aged.expired(workspace, known))
-    faults += open_ones(files.sync_copies(workspace))
-    faults += open_ones(files.broken_links(workspace, known))
-    faults += open_ones(files.working_memory(workspace))
-    faults += open_ones(alike.common(workspace, others))
-    faults += islice(open_ones(aged.unused(workspace, others)), aged.MOST_UNUSED)
+    faults += undismissed(aged.expired(workspace, known))
+    faults += undismissed(files.sync_copies(workspace))
+    faults += undismissed(files.broken_links(workspace, known))
+    faults += undismissed(files.working_memory(workspace))
+    faults += undismissed(alike.common(workspace, others))
+    faults += islice(undismissed(aged.unused(workspace, others)), aged.MOST_UNUSED)
     try:
-        faults += open_ones(merges.faults(workspace, known, others, model)) if model else ()
+        faults += undismissed(merges.faults(workspace, known, others, model)) if model else ()
     except ModelError as error:
         workspace.notify(f"No merges were looked for. {error}")
     return faults
@@ -100,35 +97,35 @@ def _with_status(fault: Fault, status: str) -> Fault:
     return fault._replace(finding=replace(fault.finding, status=status, command=command))
 
 
-def _outlived(workspace: Workspace, known: list[Note], faults: list[Fault]) -> list[Note]:
-    """Proposals that are moot, dismissed, asked twice (as by two machines), or whose cause has gone."""
-    found, settled = {one.finding.id for one in faults}, dismissals.read(workspace.stores)
-    outlived = proposals.moot(known)
+def _obsolete_proposals(workspace: Workspace, known: list[Note], faults: list[Fault]) -> list[Note]:
+    """Returns proposals that are outdated, dismissed, asked twice (as by two machines), or whose cause has gone."""
+    found, settled = {fault.finding.id for fault in faults}, dismissals.read(workspace.stores)
+    obsolete = proposals.outdated(known)
     for note in sorted(filter(proposals.finding, known), key=lambda note: note.id):
         id = proposals.finding(note) or ""
         has_gone = id.startswith(_FOUND_EVERY_RUN) and id not in found and note.scope == workspace.nearest.scope
-        if note not in outlived and (has_gone or id in settled):
-            outlived.append(note)
+        if note not in obsolete and (has_gone or id in settled):
+            obsolete.append(note)
         settled.add(id)
-    return outlived
+    return obsolete
 
 
 def _apply(workspace: Workspace, faults: list[Fault]) -> tuple[list[Fault], list[Commit]]:
     with writing(workspace, "tidy") as change:
         now = {note.path: note for note in change.notes}
-        outlived = _outlived(workspace, change.notes, faults)
-        waiting = {proposals.finding(note) for note in now.values() if note not in outlived}
-        proposals.withdraw(change, outlived)
+        obsolete = _obsolete_proposals(workspace, change.notes, faults)
+        waiting = {proposals.finding(note) for note in now.values() if note not in obsolete}
+        proposals.withdraw(change, obsolete)
         room, done = MOST_HELD, []
-        for one in faults:
+        for fault in faults:
             # It was found without the lock, so its notes may have changed, or another run may have been first.
-            as_found = one.finding.id not in waiting and all(now.get(note.path) == note for note in one.notes)
-            if as_found and (one.mend or (one.proposal and room)):
-                one = _carry_out(change, one)
-                room -= one.finding.status == "held"
-            done.append(one)
+            as_found = fault.finding.id not in waiting and all(now.get(note.path) == note for note in fault.notes)
+            if as_found and (fault.mend or (fault.proposal and room)):
+                fault = _carry_out(change, fault)
+                room -= fault.finding.status == "held"
+            done.append(fault)
         _describe(change, [after.finding for before, after in zip(faults, done, strict=True) if after is not before])
-    if left := sum(bool(one.proposal) and one.finding.status == "found" for one in done):
+    if left := sum(bool(fault.proposal) and fault.finding.status == "found" for fault in done):
         workspace.notify(f"{left:,} more could go to review. Run `mdmem tidy --apply` again after `mdmem review`.")
     return done, change.commits
 
@@ -146,7 +143,7 @@ def _carry_out(change: Change, fault: Fault) -> Fault:
 
 
 def _describe(change: Change, handled: list[Finding]) -> None:
-    """Ids and no words, since the shared store's commit must not tell of a project's notes."""
-    mended = sum(one.status == "applied" for one in handled)
+    """Sets the commit's summary. It has only counts: the shared store's commit must not tell of a project's notes."""
+    mended = sum(finding.status == "applied" for finding in handled)
     counts = [f"mend {mended}"] * bool(mended) + [f"hold {len(handled) - mended} for review"] * (len(handled) > mended)
     change.summary = f"Tidy: {', '.join(counts) or 'withdraw what no longer applies'}"

@@ -59,11 +59,11 @@ ADDING = _stems(
 )
 PAST = _words("was were had did went met saw took gave made got ran came bought sent wrote won found spent paid")
 # One person at a time does these.
-HOLDING = _stems("own lead manage maintain head chair supervise")
+LEADING = _stems("own lead manage maintain head chair supervise")
 
 UNITS = _stems("ms millisecond second sec minute min hour day week month year time am pm kb mb gb tb percent")
 
-# Of each group, one holds at a time.
+# Of each group, one is true at a time.
 _CHOICES = """monday tuesday wednesday thursday friday saturday sunday; morning afternoon evening night;
     hourly daily nightly weekly fortnightly monthly quarterly yearly; before after; on off; true false;
     public private; open closed; high low; light dark; tabs spaces; ascending descending; sync async;

@@ -28,7 +28,7 @@ _PASSING = re.compile(
 
 
 def open_cards(material: Material) -> list[Card]:
-    """Less those that come from, or repeat, a note that is dead or held."""
+    """Returns the cards in progress or stale, less those that come from, or repeat, a note that is dead or held."""
     try:
         cards = kanban.cards(material.workspace)
     except Refused as error:
@@ -46,11 +46,11 @@ def next_actions(material: Material, cards: list[Card]) -> list[Item]:
     found = [
         *_from_handoff(material),
         *(item(excerpt(card.text), "In progress.", board.PATH) for card in cards if not card.stale),
-        *(one for store in material.stores for one in _from_working_memory(material, store)),
+        *(action for store in material.stores for action in _from_working_memory(material, store)),
     ]
     first: dict[str, Item] = {}
-    for one in found:
-        first.setdefault(comparison_key(one.text), one)
+    for action in found:
+        first.setdefault(comparison_key(action.text), action)
     return list(first.values())
 
 
@@ -72,7 +72,7 @@ def _from_handoff(material: Material) -> Iterator[Item]:
 
 
 def _from_working_memory(material: Material, store: Store) -> Iterator[Item]:
-    """Other projects' lines belong only in a briefing that is about no project."""
+    """Yields the working memory's open entries. Other projects' lines come only in a briefing about no project."""
     content, nearest = _read(material, store, working.WORKING_MEMORY), store is material.workspace.nearest
     cited = working.WORKING_MEMORY if nearest else f"shared:{working.WORKING_MEMORY}"
     for heading, entry in _entries(sections.blanked(content)):
@@ -93,7 +93,7 @@ def _read(material: Material, store: Store, path: str) -> str:
 
 
 def _entries(content: str) -> Iterator[tuple[str, str]]:
-    """Each unticked item or paragraph, with the heading above it in lower case."""
+    """Yields each unticked item or paragraph, with the heading above it in lower case."""
     body = re.sub(r"(?s)<!--.*?-->", "", documents.parse(content).body)
     parts = ["", *re.split(r"(?m)^#{1,6} +(.*)$", body)]
     for heading, part in zip(parts[::2], parts[1::2], strict=True):
@@ -104,7 +104,7 @@ def _entries(content: str) -> Iterator[tuple[str, str]]:
 
 
 def second_look(material: Material, new: list[Note]) -> dict[str, Item]:
-    """By the key under which each rests. That of an expiry differs, so that a rest cannot hide one."""
+    """Returns old notes to recheck, by the key that each rests under. An expiry has its own, so no rest hides it."""
     fresh, resting = {note.id for note in new}, material.period.resting
     old = [note for note in material.live if note.id not in fresh]
     awake = [note for note in old if note.id not in resting]
@@ -132,5 +132,5 @@ def _doubt(note: Note) -> str:
 
 
 def _todays_order(notes: list[Note]) -> list[Note]:
-    """Shuffled by the day, so that they take turns even where no briefing is ever saved."""
+    """Shuffles the notes by today's date, so that they take turns even where no briefing is ever saved."""
     return sorted(notes, key=lambda note: sha256(f"{date.today()} {note.id}".encode(errors="replace")).digest())

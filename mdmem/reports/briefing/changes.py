@@ -13,33 +13,33 @@ _NO_NEWS = ("promoted to", "a duplicate of", "undone", "rejected")  # the fact l
 
 
 def new_notes(material: Material) -> list[Note]:
-    """Newest first."""
+    """Returns the live notes that the period brought, newest first."""
     store_of, period = material.workspace.store, material.period
     found = [note for note in material.live if period.brought(store_of(note.scope), note.path, note.created)]
     return sorted(found, key=lambda note: (dates.moment_of(note.created), note.id), reverse=True)
 
 
 def added(new: list[Note]) -> list[Item]:
-    """What a person said comes before what was inferred or imported, should there be too many."""
+    """Lists new notes that replace nothing. In case of a cap, what a person said precedes the inferred and imported."""
     plain = [note for note in new if not note.supersedes and not note.overrides]
     plain.sort(key=lambda note: note.source not in ("user_message", "manual"))
     return [item(words_of(note), "", note, date=note.created) for note in plain]
 
 
 def replaced(material: Material, new: list[Note]) -> Iterator[Item]:
-    """The old words are not repeated, so that no reader can take them as current."""
+    """Yields notes that replace another or were edited. The old words are left out, lest they be taken as current."""
     for note in new:
         if targets := note.supersedes or note.overrides:
             verb = "Replaces" if note.supersedes else "Here it overrides"
             yield item(words_of(note), f"{verb} {', '.join(targets)}.", note, date=note.created)
     for note in material.live:
         if material.period.altered(material.workspace.store(note.scope), note.path):
-            gone = [one.id for one in material.notes if one.id in note.supersedes and _ending(material, one)[1]]
+            gone = [old.id for old in material.notes if old.id in note.supersedes and _ending(material, old)[1]]
             yield item(words_of(note), f"Replaces {', '.join(gone)}." if gone else "Edited in place.", note)
 
 
 def retired(material: Material) -> list[Item]:
-    """Those that nothing replaces."""
+    """Lists the notes that died in the period and that nothing replaces, the latest first."""
     followed = {id for note in material.known if note.state != "held" for id in note.supersedes}
     lengths, found = {len(id) for id in followed}, []
     for note in material.notes:
@@ -47,11 +47,11 @@ def retired(material: Material) -> list[Item]:
             day, why = _ending(material, note)
             if why and not why.startswith(_NO_NEWS):
                 found.append(item(f"No longer holds ({why}): {words_of(note)}", "", note, date=day))
-    return sorted(found, key=lambda one: (one.date or "", one.citations), reverse=True)
+    return sorted(found, key=lambda line: (line.date or "", line.citations), reverse=True)
 
 
 def _ending(material: Material, note: Note) -> tuple[str | None, str]:
-    """When and why it died, if that was in the period."""
+    """Returns when and why a note died. The reason is empty if that was not in the period."""
     day = dates.find(note.retired or "")
     why = (note.retired or "").removeprefix(day or "").strip() or "archived"
     if note.expires and note.expires < dates.today() and why in ("archived", "expired"):
@@ -60,7 +60,7 @@ def _ending(material: Material, note: Note) -> tuple[str | None, str]:
 
 
 def conversations(material: Material) -> list[Page]:
-    """Their summaries, newest first."""
+    """Returns the summaries that are new or changed in the period, newest first."""
     period, found = material.period, []
     for page in material.pages.all:
         store = page.source.store
@@ -71,7 +71,7 @@ def conversations(material: Material) -> list[Page]:
     return sorted(found, key=lambda page: (page.file.date, page.name), reverse=True)
 
 
-def told(material: Material, page: Page) -> Item:
+def talk_item(material: Material, page: Page) -> Item:
     summary = summaries.parse(page.source.read(page.file.path))
     lines = [("", line) for line in (*summary.done, *summary.verified)] + [("Broke: ", line) for line in summary.broke]
     kept = ((mark, material.without_dead(line, page.name)) for mark, line in lines if not orders.is_order(line))
@@ -80,9 +80,9 @@ def told(material: Material, page: Page) -> Item:
 
 
 def changed_pages(material: Material) -> list[Page]:
-    """In the mounts and in context/, the latest first."""
+    """Returns the pages of the mounts and of context/ that changed in the period, the latest first."""
     workspace = material.workspace
-    roots = {one.path for one in workspace.mounts if one.project or workspace.shared in material.stores}
+    roots = {mount.path for mount in workspace.mounts if mount.project or workspace.shared in material.stores}
     mounted = (page for page in material.pages.all if page.source.scope == "mount" and page.source.root in roots)
     found = [page for page in mounted if material.period.touched(page.path) and not orders.is_order(page.citation)]
     for page in material.pages.all:
@@ -93,6 +93,6 @@ def changed_pages(material: Material) -> list[Page]:
     return sorted(found, key=lambda page: (-modified(page.path), page.citation))
 
 
-def named(page: Page) -> Item:
-    """A mounted page may be clipped from anywhere, so none of its text is quoted."""
+def page_item(page: Page) -> Item:
+    """Cites a changed page and quotes none of it, since a mounted page may be clipped from anywhere."""
     return item("", "", page, date=date.fromtimestamp(modified(page.path)).isoformat())

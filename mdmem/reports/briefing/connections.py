@@ -42,7 +42,7 @@ class _Pair(NamedTuple):
 
 
 def connections(material: Material, notes: list[Note], pages: list[Page]) -> list[Item]:
-    """Two new notes are not worth pointing out, but a new note and a page that has just changed are."""
+    """Lists unlinked pairs of something new and something old. For a new note, a just-changed page counts as old."""
     if not notes and not pages:
         return []
     known = {page.path: page for page in material.pages.all if _is_a_subject(page)}
@@ -56,7 +56,7 @@ def connections(material: Material, notes: list[Note], pages: list[Page]) -> lis
         if is_old and len(found) < MOST and used.isdisjoint(pair[1:3]) and _is_news(material, first, second):
             used.update(pair[1:3])
             ends = [by_path.get(page.path, page) for page in (first, second)]
-            words = " ↔ ".join(words_of(one) if isinstance(one, Note) else one.name for one in ends)
+            words = " ↔ ".join(words_of(end) if isinstance(end, Note) else end.name for end in ends)
             found.append(item(words, pair.reason, *ends))
     return found
 
@@ -72,18 +72,15 @@ def _is_a_subject(page: Page) -> bool:
 def _is_news(material: Material, first: Page, second: Page) -> bool:
     if first in material.pages.links_of(second) or second in material.pages.links_of(first):
         return False
-    one, other = first.file.note or {}, second.file.note or {}
-    if one and other:
-        same_talk = "session" in one and one["session"] == other.get("session")
-        return (
-            not same_talk
-            and compare.overlap(*({*text.terms(note["text"])} for note in (one, other))) < compare.NEARLY_SAME
-        )
+    if (note := first.file.note) and (other := second.file.note):
+        same_talk = "session" in note and note["session"] == other.get("session")
+        overlap = compare.overlap(set(text.terms(note["text"])), set(text.terms(other["text"])))
+        return not same_talk and overlap < compare.NEARLY_SAME
     return not any(orders.is_order(page.citation) for page in (first, second))
 
 
 def _by_names(material: Material, known: dict[str, Page], fresh: list[str]) -> Iterator[_Pair]:
-    """A name is an entity, the title of a page, or a link to a page that is yet to be written."""
+    """Yields pairs that share a rare name: an entity, a page's title, or a link to a page that is yet to be written."""
     own = {path: dict(_names_of(material, page)) for path, page in known.items()}
     starts = {name.partition(" ")[0] for names in own.values() for name in names}
     every = {name for names in own.values() for name in names}
@@ -97,7 +94,7 @@ def _by_names(material: Material, known: dict[str, Page], fresh: list[str]) -> I
     for path in fresh:
         for name in own[path]:
             for other in having[name] if len(having[name]) <= RARE else ():
-                titled = [titles.get(one) == name for one in (path, other)]
+                titled = [titles.get(end) == name for end in (path, other)]
                 if other != path and (known[path].id or known[other].id or not any(titled)):
                     spelled = min(own[path][name], own[other][name])  # capitals sort first
                     reason = f"The note names {spelled}." if any(titled) else f"Both name {spelled}."
@@ -117,7 +114,7 @@ def _names_of(material: Material, page: Page) -> Iterator[tuple[str, str]]:
 
 
 def _mentions(words: str, starts: set[str], names: set[str]) -> Iterator[tuple[str, str]]:
-    """One word counts only with a capital inside a sentence: "Products are cached" names no page."""
+    """Yields the names in a text. One word needs a capital inside a sentence: "Products are cached" names no page."""
     found = list(re.finditer(r"\w+", words))
     keys = [folded(word[0]) for word in found]
     for at, word in enumerate(found):
@@ -130,26 +127,25 @@ def _mentions(words: str, starts: set[str], names: set[str]) -> Iterator[tuple[s
 
 
 def _by_words(material: Material, known: dict[str, Page], fresh: list[str]) -> Iterator[_Pair]:
-    """Passage against passage: any two long pages share a few rare words."""
+    """Yields pairs that share rare words. It compares passages, since any two long pages share a few."""
     places = list({page.source.prefix: page.source for page in known.values()}.values())
     passages = source_index.consult(material.workspace, places, lambda indexes: _passages(indexes, known))
-    counts = Counter(term for own in passages.values() for term in set(" ".join(one.terms for one in own).split()))
-    asked = [(path, one) for path in fresh for one in passages.get(path, ())[:_PASSAGES]]
-    telling = {term for _, one in asked for term in one.terms.split()}.difference(text.terms(_EVERYDAY))
-    having: dict[str, list[tuple[str, Passage]]] = {
-        term: [] for term in telling if 1 < counts[term] <= RARE and not term.isdigit()
-    }
+    counts = Counter(term for own in passages.values() for term in set(" ".join(part.terms for part in own).split()))
+    asked = [(path, part) for path in fresh for part in passages.get(path, ())[:_PASSAGES]]
+    telling = {term for _, part in asked for term in part.terms.split()}.difference(text.terms(_EVERYDAY))
+    rare_terms = (term for term in telling if 1 < counts[term] <= RARE and not term.isdigit())
+    having: dict[str, list[tuple[str, Passage]]] = {term: [] for term in rare_terms}
     for path, own in passages.items():
-        for one in own:
-            for term in having.keys() & one.terms.split():
+        for part in own:
+            for term in having.keys() & part.terms.split():
                 if len(having[term]) < RARE * _PASSAGES:
-                    having[term].append((path, one))
+                    having[term].append((path, part))
 
     def weight(terms: set[str]) -> float:
         return sum(math.log(1 + len(passages) / counts[term]) for term in terms)
 
-    for path, one in asked:
-        mine = set(one.terms.split())
+    for path, part in asked:
+        mine = set(part.terms.split())
         hits = Counter(hit for term in mine for hit in having.get(term, ()) if hit[0] != path)
         for (other, passage), rare in hits.items():
             theirs = set(passage.terms.split())
@@ -157,28 +153,26 @@ def _by_words(material: Material, known: dict[str, Page], fresh: list[str]) -> I
             if share >= LEAST_SHARE and compare.overlap(mine, theirs) < compare.NEARLY_SAME:
                 terms = sorted(mine & theirs & having.keys(), key=lambda term: (counts[term], term))[:4]
                 least = 2 if known[path].id or known[other].id else 3  # pages have many more chances
-                if len(words := _spelled(terms, one.text)) >= least:
+                if len(words := _spelled(terms, part.text)) >= least:
                     yield _Pair(share, path, other, f"Both speak of {', '.join(words)}, as little else does.")
 
 
 def _passages(indexes: list[SourceIndex], known: dict[str, Page]) -> dict[str, list[Passage]]:
-    """With a page's title, and without its header, whose keys all pages of a kind share."""
+    """Returns each file's passages, with a page's title but not its header, whose keys all pages of a kind share."""
     found = {
         path: [] if page.id else [Passage(1, 1, page.name, text.joined_terms(page.name), "", "")]
         for path, page in known.items()
     }
-    for one in indexes:
-        for file, block in one.everything():
-            if (path := one.source.absolute(file.path)) in known:
+    for index in indexes:
+        for file, block in index.everything():
+            if (path := index.source.absolute(file.path)) in known:
                 prose = (part for part in block if file.note or not (part.first == 2 and ": " in part.text[:40]))
                 found[path] += prose
     return found
 
 
 def _spelled(terms: list[str], words: str) -> list[str]:
-    """As they were written. An identifier has several terms, and is one word."""
-    return list(
-        dict.fromkeys(
-            word for term in terms for word in [one for one in re.findall(r"\w+", words) if term in text.terms(one)][:1]
-        )
-    )
+    """Returns the terms as `words` spells them, each word once: an identifier has several terms."""
+    written = re.findall(r"\w+", words)
+    first = (next((word for word in written if term in text.terms(word)), None) for term in terms)
+    return list(dict.fromkeys(filter(None, first)))

@@ -43,9 +43,9 @@ class _Baseline(NamedTuple):
 
 
 class Period:
-    """A note is dated when it was said, which may be long before consolidation, review or sync brings it.
+    """The time that a briefing covers. Stores are compared with the commits that the last one saw, else by dates.
 
-    So the stores are compared with the commits that the last briefing saw, and dates serve only without those.
+    A note is dated when it was said, which may be long before consolidation, review or sync brings it.
     """
 
     def __init__(self, workspace: Workspace, since: str | None) -> None:
@@ -54,7 +54,7 @@ class Period:
         self.start = last.created if last else _first_day(since)
         self.moment = dates.moment_of(self.start)
         self.day = date.fromtimestamp(self.moment).isoformat()
-        self.resting = {id for one in saved if dates.days_since(one.created) < REST_DAYS for id in one.second_look}
+        self.resting = {id for past in saved if dates.days_since(past.created) < REST_DAYS for id in past.second_look}
         self._baselines = _baselines(workspace, last.seen) if last else {}
 
     def brought(self, store: Store, path: str, when: str | None) -> bool:
@@ -73,11 +73,11 @@ class Period:
         return baseline.now[name].blob not in (None, baseline.then[name])
 
     def touched(self, path: str) -> bool:
-        """A time in the future is a wrong clock's, and would be news every day."""
+        """True if the file was saved in the period. A future time is a wrong clock's, and would be news every day."""
         return self.moment <= modified(path) <= datetime.now().timestamp() + 60
 
     def _includes(self, when: str) -> bool:
-        """A note's time is in whole seconds, and it is better told twice than never."""
+        """True if `when` is in the period. It compares whole seconds, as notes have: better told twice than never."""
         return when >= self.day if len(when) <= len(self.day) else dates.moment_of(when) >= int(self.moment)
 
 
@@ -100,7 +100,7 @@ def _first_day(since: str | None) -> str:
 
 
 def _saved(workspace: Workspace) -> list[Saved]:
-    """Newest first. A teammate's are passed over, as are the person's own files in that folder."""
+    """Returns the person's saved briefings, newest first. A teammate's, and other files in that folder, are skipped."""
     store, found = workspace.nearest, []
     for name in store.names(FOLDER):
         try:
@@ -113,7 +113,7 @@ def _saved(workspace: Workspace) -> list[Saved]:
         if is_past and "since" in header and workspace.is_person(fields.text_of(header.get("author"))):
             created = datetime.fromisoformat(created).isoformat()
             found.append(Saved(created, fields.list_of(header.get("seen")), fields.list_of(header.get("second_look"))))
-    return sorted(found, key=lambda one: dates.moment_of(one.created), reverse=True)
+    return sorted(found, key=lambda saved: dates.moment_of(saved.created), reverse=True)
 
 
 def heads(workspace: Workspace) -> list[str]:
@@ -122,7 +122,7 @@ def heads(workspace: Workspace) -> list[str]:
 
 
 def _baselines(workspace: Workspace, seen: tuple[str, ...]) -> dict[Store, _Baseline]:
-    """A purge rewrites history, so a commit may be gone."""
+    """Returns each store's files at its `seen` commit and now, unless a purge has rewritten that commit away."""
     found = {}
     with history.repositories(workspace) as gits:
         for store, git in gits.items():
@@ -135,7 +135,7 @@ def _baselines(workspace: Workspace, seen: tuple[str, ...]) -> dict[Store, _Base
 
 @dataclass(frozen=True)
 class Item:
-    """`citations` are notes' ids and files as recall cites them. `shared` is true if it tells of the shared store."""
+    """A briefing line. `citations` are note ids and files as recall cites them. `shared`: it is about that store."""
 
     text: str
     reason: str
@@ -145,19 +145,19 @@ class Item:
 
 
 def item(words: str, reason: str, *sources: Note | Page | str, date: str | None = None) -> Item:
-    cited = [one.id if isinstance(one, Note) else one if isinstance(one, str) else one.citation for one in sources]
+    cited = [ref.id if isinstance(ref, Note) else ref if isinstance(ref, str) else ref.citation for ref in sources]
+    has_shared_note = any(isinstance(ref, Note) and ref.scope == "shared" for ref in sources)
     return Item(
         text=frame.defused(one_line(words)),
         reason=frame.defused(one_line(reason)),
-        citations=tuple(frame.defused(one_line(one)) for one in cited),
+        citations=tuple(frame.defused(one_line(citation)) for citation in cited),
         date=date[:10] if date else None,
-        shared=any(one.startswith("shared:") for one in cited)
-        or any(isinstance(one, Note) and one.scope == "shared" for one in sources),
+        shared=has_shared_note or any(citation.startswith("shared:") for citation in cited),
     )
 
 
 def excerpt(words: str) -> str:
-    """Whole sentences: half of one may say the opposite, and `forget --purge` would not know it in a saved copy."""
+    """Shortens to whole sentences: half of one may say the opposite, and a purge would miss it in a saved copy."""
     if len(words) <= _LONGEST:
         return words
     sentences, kept = text.sentences(words), 1
@@ -171,7 +171,7 @@ def words_of(note: Note) -> str:
 
 
 class Material:
-    """With `alone`, only the nearest store and its own mounts are reported on."""
+    """The notes and pages that a briefing reports on. With `alone`, only the nearest store's and its own mounts'."""
 
     def __init__(self, workspace: Workspace, period: Period, alone: bool) -> None:
         self.workspace = workspace
@@ -194,5 +194,5 @@ class Material:
         return [Fact.of(vars(note)) for note in self.known if note.id not in alive]
 
     def without_dead(self, words: str, session: str = "") -> str:
-        """Less the sentences that a dead or held note came from, or that repeat one."""
+        """Returns the words less the sentences that a dead or held note came from, or that repeat one."""
         return facts.without(self._dead, words, session or "-")  # "" is the session of a hand-written note

@@ -34,7 +34,7 @@ _NEWS = ("new", "replaced", "retired", "conversations", "pages")
 
 @dataclass(frozen=True)
 class Section:
-    """`more` counts the items that a cap left out."""
+    """The items under one heading. `more` counts those that a cap left out."""
 
     kind: str
     items: tuple[Item, ...]
@@ -43,7 +43,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Report:
-    """`store` is a project's name, or "shared". `pending` counts conversations, and `path` is where it was saved."""
+    """One briefing. `store` is a project's name or "shared", `pending` counts conversations, `path` is its file."""
 
     store: str
     since: str
@@ -55,7 +55,7 @@ class Report:
 
 @dataclass(frozen=True)
 class Briefing:
-    """`text` is the Markdown of all the `reports`."""
+    """The `reports` of one run, and as `text` the Markdown of them all."""
 
     text: str
     reports: tuple[Report, ...]
@@ -63,7 +63,7 @@ class Briefing:
 
 
 def briefing(workspace: Workspace, since: str | None, write: bool, everywhere: bool) -> Briefing:
-    """A store that fails does not keep the others from being reported."""
+    """Reports on this store, or on every one. A failure is raised last, so that the others are still reported."""
     reports: list[Report] = []
     commits: list[Commit] = []
     failure: MdmemError | None = None
@@ -89,7 +89,7 @@ def _read(workspace: Workspace, since: str | None, alone: bool) -> tuple[Report,
 
 
 def _saved(workspace: Workspace, since: str | None, alone: bool) -> tuple[Report, list[Commit]]:
-    """What it has seen is settled before anything is read, so a change meanwhile is told twice and never missed."""
+    """Makes and saves a report. The commits are noted before reading, so a change meanwhile is told twice, not lost."""
     store, covered = workspace.nearest, Period(workspace, since)
     with writing(workspace, "briefing"):
         pass  # commits hand edits, or the next briefing would find them new again
@@ -106,7 +106,7 @@ def _saved(workspace: Workspace, since: str | None, alone: bool) -> tuple[Report
 
 
 def report(material: Material) -> tuple[Report, list[str]]:
-    """Also the keys of the notes that have had their second look."""
+    """Returns the report, and the keys of the notes that it offers for a second look."""
     workspace = material.workspace
     new, pages = changes.new_notes(material), changes.changed_pages(material)
     talks, cards = changes.conversations(material), actions.open_cards(material)
@@ -116,19 +116,19 @@ def report(material: Material) -> tuple[Report, list[str]]:
         _capped("new", changes.added(new), MOST),
         _capped("replaced", list(changes.replaced(material, new)), MOST),
         _capped("retired", changes.retired(material), FEW),
-        Section("conversations", tuple(changes.told(material, page) for page in talks[:FEW]), len(talks[FEW:])),
-        Section("pages", tuple(map(changes.named, pages[:FEW])), len(pages[FEW:])),
+        Section("conversations", tuple(changes.talk_item(material, page) for page in talks[:FEW]), len(talks[FEW:])),
+        Section("pages", tuple(map(changes.page_item, pages[:FEW])), len(pages[FEW:])),
         _capped("connections", connections(material, new, pages), FEW),
         _capped("second_look", list(looks.values()), actions.MOST_SECOND_LOOKS),
         _capped("stale_cards", actions.stale_cards(cards), FEW),
     ]
-    listed = [one for store in material.stores for one in sessions.sessions_of(workspace, store)]
+    listed = [talk for store in material.stores for talk in sessions.sessions_of(workspace, store)]
     found = Report(
         store=workspace.project.name if workspace.project else "shared",
         since=dates.stamp(datetime.fromtimestamp(material.period.moment)),
         sections=tuple(section for section in sections if section.items),
         held=sum(note.state == "held" for note in material.notes),
-        pending=sum(one.pending and not one.imported for one in listed),
+        pending=sum(talk.pending and not talk.imported for talk in listed),
     )
     return found, list(looks)[: actions.MOST_SECOND_LOOKS]
 
@@ -138,10 +138,10 @@ def _capped(kind: str, items: list[Item], most: int) -> Section:
 
 
 def without_shared(report: Report) -> Report:
-    """For a project's store, which a team may read. What is left out is counted."""
+    """Returns the report with the shared store's items only counted, for a project's store, which a team may read."""
     sections = []
     for section in report.sections:
-        own = tuple(one for one in section.items if not one.shared)
+        own = tuple(item for item in section.items if not item.shared)
         sections.append(Section(section.kind, own, section.more + len(section.items) - len(own)))
     return replace(report, sections=tuple(sections))
 
