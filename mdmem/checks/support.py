@@ -119,7 +119,7 @@ def _without_worked_out_dates(claim: str, source: str, day: str) -> str:
 
     def drop(match: re.Match[str]) -> str:
         soon = ahead and said.isoformat() < match[0] <= (said + timedelta(400)).isoformat()
-        return "" if soon or match[0] == day[:10] or (period and period.holds(match[0])) else match[0]
+        return "" if soon or match[0] == day[:10] or (period and period.contains(match[0])) else match[0]
 
     return re.sub(r"\d{4}-\d\d-\d\d", drop, claim)
 

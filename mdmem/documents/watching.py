@@ -8,7 +8,7 @@ from mdmem.index import source_index, sources
 from mdmem.index.sources import Source
 from mdmem.store.workspace import Workspace
 
-_HOLDS_SECONDS = 2.0  # how long a search may rest on one look
+_TRUSTED_SECONDS = 2.0  # how long a search may rest on one look
 
 Listing = dict[tuple[str, str], dict[str, disk.Signature]]
 
@@ -24,7 +24,7 @@ class Watcher:
 
     @property
     def is_current(self) -> bool:
-        return self._indexed and self._looked > max(self._written, time.monotonic() - _HOLDS_SECONDS)
+        return self._indexed and self._looked > max(self._written, time.monotonic() - _TRUSTED_SECONDS)
 
     def distrust(self) -> None:
         """Makes `is_current` false until a look that starts after now."""

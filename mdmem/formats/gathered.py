@@ -24,10 +24,10 @@ class Trace:
 
 
 def parse(text: str) -> dict[str, Trace]:
-    return {trace.id: trace for trace in map(_trace, text.encode().splitlines()) if trace}
+    return {trace.id: trace for trace in map(parse_line, text.encode().splitlines()) if trace}
 
 
-def _trace(line: bytes) -> Trace | None:
+def parse_line(line: bytes) -> Trace | None:
     try:
         trace = Trace(**{key: value for key, value in json.loads(line).items() if key in Trace.__annotations__})
         for day in (trace.added, trace.moved or trace.added):

@@ -10,7 +10,7 @@ from mdmem import disk
 from mdmem.errors import Notify, Refused
 from mdmem.formats import board
 from mdmem.formats.board import BoardFile, Entry, has_tag, without_tag
-from mdmem.formats.gathered import PATH, Trace, _trace
+from mdmem.formats.gathered import PATH, Trace, parse_line
 from mdmem.kanban import sameness, tasks
 from mdmem.store.store import Store
 from mdmem.store.workspace import Workspace
@@ -135,7 +135,7 @@ def _read_traces(store: Store, warn: Notify) -> dict[str, Trace]:
     found = {}
     for path in [*(f"{folder}/{copy}" for copy in copies), PATH]:
         for number, line in enumerate((store.read_bytes(path) or b"").splitlines(), 1):
-            if trace := _trace(line):
+            if trace := parse_line(line):
                 found[trace.id] = trace
             elif line.strip():
                 warn(f"{store.root / path}:{number} cannot be read, so a card that you deleted may come back once.")

@@ -86,7 +86,7 @@ def _erase(workspace: Workspace, note: Note, wording: Wording, ids: dict[Store, 
     commits = []
     for store, eraser in erasers.items():
         pages = _page_notices(store, wording)
-        commits += erase.erase(workspace, store, eraser, holds_note=bool(ids[store]))
+        commits += erase.erase(workspace, store, eraser, has_note=bool(ids[store]))
         for line in pages:
             workspace.notify(line)
     for store in (store for store in ids if ids[store]):

@@ -155,7 +155,7 @@ def _strength(leaders: list[Candidate], question: Question, unknown: float) -> f
     found = max(candidate.coverage for candidate in leaders) - 0.4 * unknown
     found += 0.25 * any("phrase" in candidate.signals for candidate in leaders)
     if question.period:
-        dated = question.period.holds(leaders[0].file.date, before=1, after=7)
+        dated = question.period.contains(leaders[0].file.date, before=1, after=7)
         found += 0.65 if dated else -0.2
     if similarities := [candidate.similarity for candidate in leaders if candidate.similarity is not None]:
         found += 2 * (max(similarities) - _TYPICAL_SIMILARITY)

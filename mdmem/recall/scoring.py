@@ -112,7 +112,7 @@ def score_block(
     of_file = {
         "file": whole,
         "note": bool(file.note),
-        "date": bool(question.period and question.period.holds(file.date, before=1, after=7)),
+        "date": bool(question.period and question.period.contains(file.date, before=1, after=7)),
         "entity": any(map(question.names, file.names)),
     }
     for at, (candidate, passage) in enumerate(zip(candidates, block, strict=True)):

@@ -66,7 +66,7 @@ def check(workspace: Workspace, store: Store, eraser: Eraser) -> None:
         )
 
 
-def erase(workspace: Workspace, store: Store, eraser: Eraser, holds_note: bool) -> list[history.Commit]:
+def erase(workspace: Workspace, store: Store, eraser: Eraser, has_note: bool) -> list[history.Commit]:
     """Erase the words from one store. Returns the purge's commit, made if it had the note or commits were replaced."""
     with (
         remote.talking(store),
@@ -83,7 +83,7 @@ def erase(workspace: Workspace, store: Store, eraser: Eraser, holds_note: bool) 
         for folder in [store.cache, *store.private.glob(f"{merge.WORKSHOP}*")]:
             if folder.exists():
                 shutil.rmtree(folder)
-        record = _erase_in_history(workspace, git, eraser, holds_note)
+        record = _erase_in_history(workspace, git, eraser, has_note)
         backup.follow(store, git, workspace.warn)
         for path in to_remove:
             (store.root / path).unlink()

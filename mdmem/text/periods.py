@@ -22,7 +22,7 @@ class Period(NamedTuple):
     any_year: bool = False  # "in June" means whichever June memory has
     words: str = ""
 
-    def holds(self, day: str, before: int = 0, after: int = 0) -> bool:
+    def contains(self, day: str, before: int = 0, after: int = 0) -> bool:
         first = (self.first - timedelta(before)).isoformat()
         last = (self.last + timedelta(after)).isoformat()
         if not self.any_year:

@@ -203,7 +203,7 @@ def test_changes_are_seen_even_if_another_command_indexed_them_first(files, memo
 
 
 def test_only_the_search_rests_on_the_watcher(files, memory, store, home, monkeypatch):
-    monkeypatch.setattr("mdmem.documents.watching._HOLDS_SECONDS", 600)
+    monkeypatch.setattr("mdmem.documents.watching._TRUSTED_SECONDS", 600)
     write(store / "context/a.md", "walnut")
     assert files.search("walnut")  # with no watcher it is fresh
     settle(files)
