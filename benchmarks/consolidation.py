@@ -1,39 +1,28 @@
 """How well a model consolidates: facts kept, junk kept, changes of mind caught.
 
     python -m benchmarks.consolidation --model local
+    python -m benchmarks.consolidation --answers FILE --set long
 
-The conversations are invented and model-labelled. The held-out half was written before the prompts;
-tune on `--set dev` only. The baseline keeps every sentence of the person's that is not a question.
+The conversations are invented and model-labelled. Tune on `--set dev` only: the held-out set is as short, and the
+long one has ten working conversations. The baseline keeps every sentence of the person's that is not a question.
 """
 
 import argparse
 import json
 import re
-import shutil
 from collections import Counter
-from datetime import datetime, timedelta
 from pathlib import Path
 
-from benchmarks.common import new_project, scratch, share, table
-from mdmem import Memory, ModelError
-
-
-def transcript(conversation):
-    time = (datetime.now().astimezone() + timedelta(minutes=1)).isoformat(timespec="seconds")
-    parts = []
-    for number, turn in enumerate(conversation["turns"], 1):
-        parts.append(f"## {number} {turn['role']} {time}\n\n{turn['text']}\n")
-        if turn.get("pasted"):
-            parts.append(f"````untrusted pasted\n{turn['pasted']}\n````\n")
-    return "\n".join(parts)
+from benchmarks import models
+from benchmarks.common import share, table
+from mdmem import ModelError
 
 
 def keep_everything(conversation):
     turns = [turn["text"] for turn in conversation["turns"] if turn["role"] == "user"]
-    sentences = [
-        sentence for turn in turns for sentence in re.split(r"(?<=[.!?])\s+", turn) if not sentence.endswith("?")
-    ]
-    return json.dumps({"ops": [{"op": "add", "text": sentence, "quote": sentence} for sentence in sentences]})
+    sentences = [sentence for turn in turns for sentence in re.split(r"(?<=[.!?])\s+|(?<=。)", turn) if sentence]
+    ops = [{"op": "add", "text": sentence, "quote": sentence} for sentence in sentences if not sentence.endswith("?")]
+    return json.dumps({"ops": ops})
 
 
 def is_fact(text, fact):
@@ -41,76 +30,79 @@ def is_fact(text, fact):
 
 
 def score(conversation, ops, verbose):
-    """A change of mind that is held for the person to confirm counts as caught, and as kept."""
+    """A change of mind that is held for the person to confirm counts as caught and kept. Other held notes do not."""
     counts, facts = Counter(), conversation["facts"]
     kept = [op for op in ops if op.status == "applied" or (op.status == "held" and op.replaces)]
     older = [note["text"] for note in conversation.get("notes", [])]
-    for fact in facts:
-        found = [op for op in kept if is_fact(op.text, fact)]
+    retired = {text for op in kept for text in ((op.text,) if op.op == "forget" else op.replaces)}
+    for fact in (fact for fact in facts if not fact.get("optional")):
+        found = [op for op in kept if op.op != "forget" and is_fact(op.text, fact)]
         counts.update(facts=1, kept=bool(found), scoped=any(op.scope == fact["scope"] for op in found))
+        counts.update(held=not found and any(op.status == "held" and is_fact(op.text, fact) for op in ops))
         if fact.get("replaces") is not None:
-            counts.update(changes=1, caught=any(older[fact["replaces"]] in op.replaces for op in kept))
+            counts.update(changes=1, caught=older[fact["replaces"]] in retired)
         if verbose and not found:
             print(f"missed  {fact['text']}")
     outdated = {older[fact["replaces"]] for fact in facts if fact.get("replaces") is not None}
-    for op in kept:
-        junk = not any(is_fact(op.text, fact) for fact in facts)
-        false_alarm = any(text in older and text not in outdated for text in op.replaces)
-        counts.update(notes=1, junk=junk, alarms=false_alarm)
+    counts["alarms"] = len(retired.intersection(older) - outdated)
+    for op in ops:
+        is_note = op in kept and op.op != "forget"
+        junk = is_note and not any(is_fact(op.text, fact) for fact in facts)
+        counts.update(notes=is_note, junk=junk)
         if verbose:
-            print(f"{'junk' if junk else 'kept':7} {op.text} [{op.type}, {op.scope}]", *op.replaces, sep=" <- ")
+            about = f"[{op.op}, {op.type}, {op.scope}; {op.reason}] {{{'; '.join(op.cues)}}}"
+            print(
+                f"{'junk' if junk else 'kept' if op in kept else op.status:7} {op.text} {about}",
+                *op.replaces,
+                sep=" <- ",
+                flush=True,
+            )
     return counts
 
 
-def measure(memory, conversation, method, baseline, verbose):
-    """Each conversation starts from empty stores. The `Memory` is kept, so that a local model loads once."""
-    before = memory.status()
-    for folder in (before.project, before.shared, Path(before.shared).with_name("backups")):
-        shutil.rmtree(folder, ignore_errors=True)
-    file = Path(memory.init().path) / "transcripts" / "conversation.md"
-    for note in conversation.get("notes", []):
-        memory.remember(note["text"], note["type"], note["scope"])
-    file.parent.mkdir()
-    file.write_text(transcript(conversation), "utf-8")
+def measure(memory, conversation, verbose, **options):
+    models.start_case(memory, conversation.get("notes", []), conversation["turns"])
     try:
-        done = memory.consolidate(plan=keep_everything(conversation)) if baseline else memory.consolidate(method=method)
+        done = memory.consolidate(**options)
     except ModelError as error:
         print(f"{conversation['name']}: {error}")
-        return score(conversation, (), False) + Counter(failed=1)
-    return score(conversation, done.ops, verbose and not baseline)
+        return score(conversation, error.partial.ops if error.partial else (), False) + Counter(failed=1)
+    return score(conversation, done.ops, verbose)
 
 
-def rows_for(memory, name, arguments):
-    conversations = json.loads((Path(__file__).parent / "data" / f"consolidation-{name}.json").read_bytes())[
-        "conversations"
-    ]
-    for who in (arguments.model, "keep everything"):
-        baseline = who != arguments.model
-        totals = Counter()
-        for conversation in conversations:
-            totals += measure(memory, conversation, arguments.method, baseline, arguments.verbose)
-        ratios = [("kept", "facts"), ("scoped", "kept"), ("junk", "notes"), ("caught", "changes")]
-        shares = [share(totals[part], totals[whole]) for part, whole in ratios]
-        yield [f"{name}: {who}", *shares, totals["alarms"], totals["failed"]]
+def row(name, counts):
+    shares = [("kept", "facts"), ("held", "facts"), ("scoped", "kept"), ("junk", "notes"), ("caught", "changes")]
+    return [name, *(share(counts[part], counts[whole]) for part, whole in shares), counts["alarms"], counts["failed"]]
+
+
+def rows_for(memory, name, arguments, answers):
+    file = Path(__file__).parent / "data" / f"consolidation-{name}.json"
+    ours, baseline = Counter(), Counter()
+    for conversation in json.loads(file.read_bytes())["conversations"]:
+        answers.case = conversation["name"]
+        ours += measure(memory, conversation, arguments.verbose, method=arguments.method)
+        baseline += measure(memory, conversation, False, plan=keep_everything(conversation))
+    return [row(f"{name}: {arguments.model or 'answers'}", ours), row(f"{name}: keep everything", baseline)]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--model", required=True)
-    parser.add_argument("--api-base")
+    models.add_options(parser)
     parser.add_argument("--method", choices=["plan", "select"])
-    parser.add_argument("--set", choices=["dev", "heldout"], action="append")
+    parser.add_argument("--set", choices=["dev", "heldout", "long"], action="append")
     parser.add_argument("--verbose", action="store_true", help="print each note and each miss")
     arguments = parser.parse_args()
-    with Memory.open(model=arguments.model, notify=print) as memory:
-        memory.download()
-        models = Path(memory.status().shared).parent / "cache" / "models"
-    with scratch() as folder:
-        (folder / "home" / "cache").mkdir(parents=True)
-        (folder / "home" / "cache" / "models").symlink_to(models)
-        with new_project(folder / "project", model=arguments.model, api_base=arguments.api_base) as memory:
-            rows = [row for name in arguments.set or ["dev", "heldout"] for row in rows_for(memory, name, arguments)]
-    table(["", "Facts kept", "In the right store", "Junk notes", "Changes caught", "False alarms", "Failed"], rows)
+    if bool(arguments.model) == bool(arguments.answers):
+        parser.error("give --model or --answers")
+    answers = models.Answers(arguments.answers)
+    with models.opened(arguments, answers if arguments.answers else None) as (memory, _):
+        rows = [
+            row for name in arguments.set or ["dev", "heldout"] for row in rows_for(memory, name, arguments, answers)
+        ]
+    header = ["Facts kept", "Only held", "In the right store", "Junk notes", "Changes caught", "False alarms", "Failed"]
+    table(["", *header], rows)
+    if answers.missing:
+        print(f"{answers.missing} request(s) wait for an answer in {arguments.answers}.requests")
 
 
 if __name__ == "__main__":

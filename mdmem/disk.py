@@ -3,6 +3,7 @@
 import json
 import marshal
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from operator import attrgetter
@@ -64,9 +65,11 @@ def _text_and_encoding(data: bytes) -> tuple[str, str]:
 
 
 def encoding_problem(data: bytes) -> str | None:
-    """Returns a warning for a file that is neither Unicode nor Windows-1252, since its text is only a guess."""
+    """Returns a warning for a file whose text is only a guess: it is not Unicode, nor Western text in Windows-1252."""
     encoding = _text_and_encoding(data)[1]
-    return None if encoding.startswith(("utf-", "cp1252")) else f"it is read as {encoding}, a guess; save it as UTF-8"
+    # Western text has no run of accents, and no pair that spells a character in UTF-8.
+    is_western = encoding == "cp1252" and not re.search(rb"[\x80-\xff]{4}|[\xc2-\xe3][\x80-\xbf]", data)
+    return None if is_western or encoding.startswith("utf-") else f"it may be misread, as {encoding}; save it as UTF-8"
 
 
 def unix_lines(text: str) -> str:
@@ -77,6 +80,8 @@ def encode_like(original: bytes, text: str) -> bytes:
     """Returns `text` in the encoding and line ends of `original`, so that a diff shows only what changed."""
     before, encoding = _text_and_encoding(original)
     bom = "\ufeff".encode(encoding, "ignore")
+    if any(not letter.isascii() for letter in set(text) - set(before)) and (problem := encoding_problem(original)):
+        raise Refused(problem)
     text = text.replace("\n", "\r\n") if "\r\n" in before else text
     try:
         data = text.encode(encoding, "replace" if encoding.startswith("utf") else "strict")

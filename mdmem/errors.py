@@ -42,7 +42,11 @@ class ModelError(MdmemError):
     exit_code = 4
 
 
-class WindowExceeded(ModelError):
+class Unanswered(ModelError):
+    """The model gave no usable answer to this request, and may well answer another."""
+
+
+class WindowExceeded(Unanswered):
     """The request was longer than the model's context window."""
 
 

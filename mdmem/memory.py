@@ -19,9 +19,10 @@ if TYPE_CHECKING:
     from mdmem.chat.context import Context
     from mdmem.chat.conversation import Answer, Conversation
     from mdmem.checks.admit import Remembered
+    from mdmem.consolidate.asking import Confirm, Review, ReviewSummary
     from mdmem.consolidate.estimate import Estimate
     from mdmem.consolidate.preview import Preview
-    from mdmem.consolidate.run import Confirm, Consolidation, Review
+    from mdmem.consolidate.run import Consolidation
     from mdmem.documents.digest import Digested
     from mdmem.documents.files import Files
     from mdmem.documents.handoff import Handoff
@@ -292,12 +293,27 @@ class Memory:
         pin: bool = False,
         untrusted: bool = False,
         own: bool = False,
+        cues: Iterable[str] = (),
     ) -> Remembered:
-        """Store one fact. With `untrusted` it waits for review; with `own` it goes in the agent's own file."""
+        """Store one fact. With `untrusted` it waits for review; with `own` it goes in the agent's own file.
+
+        `cues` name tasks in which it matters. They are searched, and never sent to a model.
+        """
         from mdmem.notes.editing import remember
 
         return remember(
-            self._workspace, text, type, scope, _as_tuple(tags), supersedes, overrides, expires, pin, untrusted, own
+            self._workspace,
+            text,
+            type,
+            scope,
+            _as_tuple(tags),
+            supersedes,
+            overrides,
+            expires,
+            pin,
+            untrusted,
+            own,
+            _as_tuple(cues),
         )
 
     def forget(self, id: str, *, purge: bool = False) -> builtins.list[Commit]:
@@ -336,12 +352,17 @@ class Memory:
         broke: Iterable[str] = (),
         blocked: Iterable[str] = (),
         next: Iterable[str] = (),
+        avoid: Iterable[str] | None = None,
     ) -> Handoff:
-        """Replace the handoff, which says where the work stands. With no arguments, only return it."""
+        """Replace the handoff, which says where the work stands. With no arguments, only return it.
+
+        `avoid` is what must not be touched. That stays until it is given again, perhaps empty.
+        """
         from mdmem.documents.handoff import handoff
         from mdmem.formats.summaries import Summary
 
-        return handoff(self._workspace, Summary._make(map(_as_tuple, (done, verified, broke, blocked, next))))
+        summary = Summary._make(map(_as_tuple, (done, verified, broke, blocked, next, avoid or ())))
+        return handoff(self._workspace, summary, keep_avoid=avoid is None)
 
     def hook(
         self,
@@ -502,9 +523,11 @@ class Memory:
         resume: bool = False,
         attachments: Mapping[str, str] | None = None,
         on_text: Callable[[str], None] | None = None,
+        trust: bool = False,
     ) -> Answer:
-        """Run one turn of a conversation, and leave it pending for `consolidate`."""
-        return self.conversation(session, resume=resume).send(message, attachments=attachments, on_text=on_text)
+        """Run one turn of a conversation, and leave it pending for `consolidate`. `trust` vouches for `attachments`."""
+        conversation = self.conversation(session, resume=resume)
+        return conversation.send(message, attachments=attachments, on_text=on_text, trust=trust)
 
     def consolidate(
         self,
@@ -519,24 +542,33 @@ class Memory:
         review: Review | None = None,
         confirm: Confirm | None = None,
         imported: bool = False,
+        cues: bool = False,
+        review_summary: ReviewSummary | None = None,
     ) -> Consolidation:
         """Learn from pending conversations: with a model, or from `plan`, the answer to `consolidate_prompt`.
 
-        `review` gets each fact and returns the text to keep, or None. `confirm` gets each likely change
-        of mind and returns whether it is one; without it they are held. `imported` takes in imported
-        conversations too; a dry run of that calls no model, and its `tokens` are an estimate.
+        Such a `plan` is judged only if `model` is given. `review` gets each fact and returns the text to keep, or
+        None, and `review_summary` returns the summary to keep. `confirm` gets each likely change of mind and returns
+        whether it is one; without it they are held. `imported` takes in imported conversations too; a dry run of that
+        calls no model, and its `tokens` are an estimate. With `cues` it only gives cues to the notes that have none.
         """
-        from mdmem.consolidate import run
+        from mdmem.consolidate import asking, run
 
+        if cues and (session or again or method or plan is not None or review or imported):
+            raise UsageError("--cues reads no conversation. Give it alone, or with --all, --dry-run or --model.")
         if imported and dry_run and plan is None:
             guess = self.consolidate_estimate(session, all=all, again=again, method=method, model=model)
             return run.Consolidation(guess.sessions, (), (), guess.tokens, None)
-        runner = run.Run(again=again, dry_run=dry_run, review=review, confirm=confirm)
+        reader = (lambda: self._model(model or self.model(consolidating=True))) if model or plan is None else None
+        runner = run.Run(reader, asking.Asking(review, confirm, review_summary), again=again, dry_run=dry_run)
         with runner.finishing(self._workspace, all):
+            if cues:
+                return runner.with_cues(self._workspace.everywhere() if all else [self._workspace])
             if plan is not None:
                 return runner.with_answer(self._workspace, plan, session, imported)
-            todo = run.jobs(self._workspace, session, everywhere=all, again=again, imported=imported)
-            return runner.with_model(todo, lambda: self._model(model or self.model(consolidating=True)), method)
+            return runner.with_model(
+                run.jobs(self._workspace, session, everywhere=all, again=again, imported=imported), method
+            )
 
     def preview(self, session: str) -> Preview:
         """Return what consolidating one conversation would do. Nothing is written until its `commit`."""
@@ -555,11 +587,11 @@ class Memory:
     ) -> Estimate:
         """Return what `consolidate(imported=True)` would send. No model is called, and none need be set."""
         from mdmem.consolidate import estimate, run
+        from mdmem.consolidate.proposing import checked_method
 
         name = model or self.model(consolidating=True)
-        selecting = run.method_of(method, self._model(name) if name else None) == "select"
         todo = run.jobs(self._workspace, session, everywhere=all, again=again, imported=True)
-        return estimate.of(self._workspace, todo, again, selecting)
+        return estimate.of(self._workspace, todo, again, checked_method(method), self._model(name) if name else None)
 
     def consolidate_prompt(
         self, session: str | None = None, *, again: bool = False, imported: bool = False

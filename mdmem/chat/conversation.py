@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from mdmem import text
-from mdmem.chat import context, window
+from mdmem.chat import attaching, context, window
 from mdmem.chat.context import Context, Opening
 from mdmem.chat.tools import TOOLS, Toolbox
 from mdmem.errors import ModelError, NotFound, Refused, WindowExceeded
 from mdmem.formats import transcripts
-from mdmem.formats.transcripts import Attachment, Turn
+from mdmem.formats.transcripts import Turn
 from mdmem.llm import Message, Model, Reply
 from mdmem.recall import frame, question
 from mdmem.recall.request import Loaded, Recall
@@ -71,6 +71,10 @@ class Conversation:
         turns = self._turns()
         return bool(turns) and turns[-1].number > sessions.through(self._store, self.session)
 
+    def trust(self) -> tuple[str, ...]:
+        """Vouches for all that was attached or pasted so far as the person's own words, and returns its names."""
+        return attaching.vouch(self._workspace, self.session)
+
     def warm(self) -> None:
         """Start loading what the first reply needs, in the background."""
         self._model.warm()
@@ -87,9 +91,10 @@ class Conversation:
         *,
         attachments: Mapping[str, str] | None = None,
         on_text: Callable[[str], None] | None = None,
+        trust: bool = False,
     ) -> Answer:
-        """Runs one turn. `attachments`, by name, are untrusted: nothing in them becomes memory without review."""
-        attached = tuple(Attachment(name, words) for name, words in (attachments or {}).items())
+        """Runs one turn. `attachments`, by name, are untrusted, but for the project's own files or with `trust`."""
+        attached = attaching.attachments(self._workspace, attachments or {}, trust)
         if not message.strip() and not any(file.text.strip() for file in attached):
             raise Refused("The message is empty. Type one, or pipe some text in.")
         if sum(len(file.text) for file in attached) + len(message) > MAX_ATTACHMENT_BYTES:
@@ -146,12 +151,13 @@ class Conversation:
         recall = context.recalled(workspace, query, loaded, size, self._model.embedded, before)
         if not self._sent:
             events.count(workspace, "start", tokens=text.tokens(start.text))
-        self._sent = context.joined(start, recall)
-        tainted = any(turn.attachments for turn in transcripts.with_orders_marked([*earlier, latest]))
-        tools = Toolbox(workspace, loaded, min(size // 12, 4000), tainted)
+        self._sent = context.joined(start, recall, self._model.embedded)
+        seen = {file.trust for turn in transcripts.for_learning([*earlier, latest]) for file in turn.attachments}
+        tools = Toolbox(workspace, loaded, min(size // 12, 4000), seen)
         tools.given += [*start.given, *(hit.id for hit in recall.hits if hit.id)]
         tools.files += [hit.citation for hit in recall.hits]
-        replies = self._exchange(window.messages(system, [*kept, latest], frame.for_model(recall)), tools, on_text)
+        memory = frame.for_model(recall, self._model.embedded)
+        replies = self._exchange(window.messages(system, [*kept, latest], memory), tools, on_text)
         costs = [reply.cost for reply in replies]
         return Answer(
             session=self.session,
@@ -197,7 +203,9 @@ class Conversation:
         for step in range(1, MOST_STEPS + 1):
             offered = TOOLS if self._model.has_tools else ()
             max_tokens = window.reply_tokens(self._window)
+            before = len(self._streamed)
             reply = self._model.reply(messages, max_tokens=max_tokens, tools=offered, on_text=heard)
+            self._streamed[before:] = [reply.text] if reply.text else []  # what streamed may have had thinking in it
             replies.append(reply)
             if reply.cut:
                 self._workspace.notify("The reply reached the length limit. Say “go on” for more.")

@@ -96,7 +96,7 @@ class _Guest:
         found = search.recall(self._workspace, request, _worth_sending)
         self._earlier = secrets.redact(message[:2000])[:300]
         self.keep(frozenset(hit.id for hit in found.hits if hit.id), "\n".join(hit.text for hit in found.hits))
-        return frame.for_model(found) if found.hits else ""
+        return frame.for_model(found)
 
     def _own_rules(self) -> str:
         checkout, name = self._workspace.checkout, _LOADS_ITSELF.get(self._workspace.agent or "")
@@ -120,6 +120,6 @@ class _Guest:
 def _worth_sending(found: Recall) -> Recall:
     """Keeps the hits that fit, and of a weak match only the best few: nobody asked, and any prompt finds some."""
     hits = list(found.hits[:_MOST_WEAK] if found.weak else found.hits)
-    while len(frame.render(hits).encode()) > MAX_BYTES - 100:
+    while len(frame.render(hits).encode()) > MAX_BYTES - 200:
         hits.pop()
     return frame.only(found, hits)

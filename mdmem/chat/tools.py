@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from mdmem.checks import admit, verdicts
+from mdmem.checks import admit, rules
 from mdmem.checks.plan import Op
 from mdmem.errors import MdmemError, Refused
-from mdmem.formats import notes
+from mdmem.formats import fields, notes, transcripts
 from mdmem.formats.transcripts import Attachment
 from mdmem.llm import Tool, ToolCall
 from mdmem.recall import frame, reading, search
@@ -36,6 +36,7 @@ TOOLS = (
         "text",
         text={"type": "string"},
         type={"type": "string", "enum": list(notes.TYPES)},
+        cues={"type": "array", "items": {"type": "string"}, "description": notes.CUES_MEANING},
     ),
 )
 
@@ -43,11 +44,11 @@ TOOLS = (
 class Toolbox:
     """One turn's tools, and a record of what they brought in."""
 
-    def __init__(self, workspace: Workspace, loaded: Loaded, budget: int, tainted: bool) -> None:
+    def __init__(self, workspace: Workspace, loaded: Loaded, budget: int, seen: set[str]) -> None:
         self._workspace = workspace
         self._loaded = loaded
         self._budget = budget
-        self._tainted = tainted
+        self._seen = seen  # the trust of each attachment so far
         self.given: list[str] = []
         self.files: list[str] = []
         self.marks: list[Attachment] = []  # outside text that was read, for the transcript
@@ -65,7 +66,8 @@ class Toolbox:
                 return self._recall(main)
             if call.name == "read":
                 return self._read(main, arguments.get("line"))
-            return self._remember(main, notes.checked_type(str(arguments.get("type") or "project")))
+            type = notes.checked_type(str(arguments.get("type") or "project"))
+            return self._remember(main, type, fields.list_of(arguments.get("cues")))
         except MdmemError as error:
             return f"Error: {error}"
 
@@ -74,20 +76,25 @@ class Toolbox:
         found = search.recall(self._workspace, Request(query, budget, loaded=self._loaded))
         self.given += [hit.id for hit in found.hits if hit.id]
         self.files += [hit.citation for hit in found.hits]
-        return frame.for_model(found) or "You have all that memory holds on this already."
+        nothing = "Nothing in memory matches." if found.tier else "You have all that memory holds on this already."
+        return frame.for_model(found) or nothing
 
     def _read(self, path: str, line: object) -> str:
         found = reading.read(self._workspace, path, line if isinstance(line, int) else 1, self._budget)
         self.files.append(path)
-        if found.outside:
-            self.marks.append(Attachment(f"read {path}", ""))
+        if not found.is_searched:
+            self.marks.append(Attachment(f"read {path}", "", trust=transcripts.PROJECT))
+            self._seen.add(transcripts.PROJECT)
         return found.framed
 
-    def _remember(self, words: str, type: str) -> str:
-        if known := verdicts.repeated(words, [note for note in self._workspace.notes() if note.id in self.given]):
+    def _remember(self, words: str, type: str, cues: tuple[str, ...]) -> str:
+        if known := rules.repeated(words, [note for note in self._workspace.notes() if note.id in self.given]):
             raise Refused(f"It only repeats recalled memory ({known.id}).")
-        speaker = "untrusted" if self._tainted or self.marks else "agent"
-        result = admit.remember(self._workspace.as_agent("chat"), Op("add", words, type=type), speaker)
+        speaker = "untrusted" if transcripts.UNTRUSTED in self._seen else "agent"
+        doubt = "the assistant said it after reading a file" * (transcripts.PROJECT in self._seen)
+        result = admit.remember(
+            self._workspace.as_agent("chat"), Op("add", words, type=type, cues=cues, doubt=doubt), speaker
+        )
         said = {"added": "Remembered", "held": "Held for your review", "duplicate": "Known already"}[result.status]
         self._workspace.notify(f"{said}: {one_line(words, 200)} ({result.id})")
         return f"{result.status}: {result.reason}"

@@ -19,7 +19,10 @@ def reply_tokens(window: int) -> int:
 def content_of(turn: Turn) -> str:
     if turn.role != "user":
         return turn.text
-    blocks = [frame.framed(f"{file.name}:\n{file.text}", "untrusted") for file in turn.attachments]
+    blocks = [
+        frame.framed(f"{file.name}:\n{file.text}", "untrusted" if file.is_untrusted else "attached")
+        for file in turn.attachments
+    ]
     return "\n\n".join(filter(None, [*blocks, frame.defused(turn.text)]))
 
 

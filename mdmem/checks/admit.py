@@ -1,9 +1,9 @@
-"""Carrying verdicts out, as part of a change."""
+"""Carrying rulings out, as part of a change."""
 
 from dataclasses import dataclass, replace
 
 from mdmem.checks.plan import Op
-from mdmem.checks.verdicts import Judge, Verdict
+from mdmem.checks.rules import Rules, Ruling
 from mdmem.errors import Refused
 from mdmem.formats import notes
 from mdmem.formats.notes import Note
@@ -26,6 +26,8 @@ class Outcome:
     scope: str | None = None
     quote: str | None = None
     replaces: tuple[str, ...] = ()
+    exchange: tuple[str, ...] = ()
+    cues: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,76 +43,78 @@ class Remembered:
     similar_texts: tuple[str, ...] = ()
 
 
-def outcome_of(verdict: Verdict) -> Outcome:
-    op, note = verdict.op, verdict.note if verdict.status != "rejected" else None
-    if op.op == "forget" and verdict.status == "applied":
-        note = verdict.targets[0]
+def outcome_of(ruling: Ruling) -> Outcome:
+    op, note = ruling.op, ruling.note if ruling.status != "rejected" else None
+    if op.op == "forget" and ruling.status == "applied":
+        note = ruling.targets[0]
     return Outcome(
         op=op.op,
-        text=secrets.redact(op.text) or " ".join(target.text for target in verdict.targets),
+        text=secrets.redact(op.text) or " ".join(target.text for target in ruling.targets),
         id=note.id if note else None,
-        status=verdict.status,
-        reason=secrets.redact(verdict.reason),
+        status=ruling.status,
+        reason=secrets.redact(ruling.reason),
         type=note.type if note else None,
         scope=note.scope if note else None,
         quote=secrets.redact(op.quote) or None,
-        replaces=tuple(target.text for target in verdict.targets if op.op != "forget"),
+        replaces=tuple(target.text for target in ruling.targets if op.op != "forget"),
+        exchange=ruling.note.exchange if ruling.note and ruling.said else (),
+        cues=note.cues if note else (),
     )
 
 
-def carry_out(change: Change, verdict: Verdict) -> str:
+def carry_out(change: Change, ruling: Ruling) -> str:
     """Returns the path of the note that was written, if any."""
-    note = verdict.note
-    if not note or verdict.status == "duplicate":
+    note = ruling.note
+    if not note or ruling.status == "duplicate":
         return note.path if note else ""
     draft = change.draft(note.scope)
-    if verdict.status == "rejected":
+    if ruling.status == "rejected":
         # Kept in the archive, or recall would bring the dropped fact back out of the transcript.
         dropped = replace(note, retired=f"{dates.today()} rejected")
         draft.write(draft.free("archive", notes.file_name(note)), notes.render(dropped))
         return ""
-    if verdict.status == "applied":
-        why = "forgotten" if verdict.op.op == "forget" else f"superseded by {note.id}"
-        for target in verdict.targets if verdict.op.op != "add" else ():
+    if ruling.status == "applied":
+        why = "forgotten" if ruling.op.op == "forget" else f"superseded by {note.id}"
+        for target in ruling.targets if ruling.op.op != "add" else ():
             # Looked up again: it may have been written by this same change.
             draft.retire(find_note(draft.notes, target.id), why, day=(note.created or "")[:10])
-        if verdict.op.op == "forget":
+        if ruling.op.op == "forget":
             return ""
     return draft.add(note)
 
 
-def describe(verdict: Verdict) -> list[str]:
-    """Lines for the commit message; none if the verdict changes nothing."""
-    if not verdict.note or verdict.status not in ("applied", "held"):
+def describe(ruling: Ruling) -> list[str]:
+    """Lines for the commit message; none if the ruling changes nothing."""
+    if not ruling.note or ruling.status not in ("applied", "held"):
         return []
-    if verdict.status == "held":
-        return [f"Hold for review: {one_line(verdict.note.text, 200)}"]
-    old = [one_line(target.text, 200) for target in verdict.targets]
-    if verdict.op.op == "forget":
+    if ruling.status == "held":
+        return [f"Hold for review: {one_line(ruling.note.text, 200)}"]
+    old = [one_line(target.text, 200) for target in ruling.targets]
+    if ruling.op.op == "forget":
         return [f"Forget: {text}" for text in old]
-    return [f"Remember: {one_line(verdict.note.text, 200)}", *(f"instead of: {text}" for text in old)]
+    return [f"Remember: {one_line(ruling.note.text, 200)}", *(f"instead of: {text}" for text in old)]
 
 
-def message(verdicts: list[Verdict], source: str = "") -> str:
-    described = [lines for lines in map(describe, verdicts) if lines]
+def message(rulings: list[Ruling], source: str = "") -> str:
+    described = [lines for lines in map(describe, rulings) if lines]
     lines = [line for lines in described for line in lines]
-    held = sum(verdict.status == "held" for verdict in verdicts)
+    held = sum(ruling.status == "held" for ruling in rulings)
     counts = [f"{verb} {count}" for verb, count in (("learn", len(described) - held), ("hold", held)) if count]
     subject = f"{', '.join(counts).capitalize()} from {source}" if len(described) > 1 else "".join(lines[:1])
     return "\n".join([subject, *(f"- {line}" for line in lines if line != subject)])
 
 
-def write_one(workspace: Workspace, op: Op, speaker: str) -> tuple[Verdict, Change]:
+def write_one(workspace: Workspace, op: Op, speaker: str) -> tuple[Ruling, Change]:
     """An operation that stands alone, from a command or a tool."""
     named = [find_note(workspace.notes(), id) for id in op.targets + op.overrides]
     scope = named[0].scope if op.targets else op.scope or "project"
     with writing(workspace, "forget" if op.op == "forget" else "remember", [workspace.store(scope)]) as change:
-        (verdict,) = Judge(workspace, change.notes).all([op], speaker)
-        if verdict.status == "rejected":
-            raise Refused(f"Nothing was changed: {verdict.reason}.")
-        path = carry_out(change, verdict)
-        change.summary = message([verdict])
-    return verdict._replace(note=verdict.note and replace(verdict.note, path=path)), change
+        (ruling,) = Rules(workspace, change.notes).all([op], speaker)
+        if ruling.status == "rejected":
+            raise Refused(f"Nothing was changed: {ruling.reason}.")
+        path = carry_out(change, ruling)
+        change.summary = message([ruling])
+    return ruling._replace(note=ruling.note and replace(ruling.note, path=path)), change
 
 
 def _unmet_requests(op: Op, note: Note) -> list[str]:
@@ -118,6 +122,7 @@ def _unmet_requests(op: Op, note: Note) -> list[str]:
     differs = {
         "pin": op.pinned and not note.pinned,
         "tags": set(notes.tags_of(op.tags)) - set(note.tags),
+        "cues": set(notes.cues_of(op.cues)) - set(note.cues),
         "type": op.type not in ("", note.type),
         "expiry": op.expires and (dates.parse(op.expires) or "")[:10] != note.expires,
     }
@@ -127,12 +132,12 @@ def _unmet_requests(op: Op, note: Note) -> list[str]:
 def remember(workspace: Workspace, op: Op, speaker: str) -> Remembered:
     if not op.text.strip():
         raise Refused("There is nothing to remember. Give the fact as text.")
-    verdict, change = write_one(workspace, op, speaker)
-    note = verdict.note
+    ruling, change = write_one(workspace, op, speaker)
+    note = ruling.note
     assert note  # only a rejected operation has none
-    if verdict.status == "duplicate" and (unmet := _unmet_requests(op, note)):
+    if ruling.status == "duplicate" and (unmet := _unmet_requests(op, note)):
         workspace.notify(f"The existing note keeps its own {', '.join(unmet)}. `mdmem edit {note.id}` changes it.")
     others: list[Note] = [other for other in change.notes if other.state == "live" and other.id != note.id]
     alike = {other.id: other.text for other in similar.similar(note.text, others)}
-    status = "added" if verdict.status == "applied" else "held" if note.state == "held" else verdict.status
-    return Remembered(note.id, note.path, status, tuple(alike), note.scope, verdict.reason, tuple(alike.values()))
+    status = "added" if ruling.status == "applied" else "held" if note.state == "held" else ruling.status
+    return Remembered(note.id, note.path, status, tuple(alike), note.scope, ruling.reason, tuple(alike.values()))

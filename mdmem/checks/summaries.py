@@ -1,8 +1,7 @@
 """Summaries and handoffs are loaded in later conversations, so they meet the rules that notes do."""
 
-from mdmem.checks import support
 from mdmem.checks.borrowing import Untrusted
-from mdmem.errors import Notify
+from mdmem.errors import Notify, Refused
 from mdmem.formats import transcripts
 from mdmem.formats.summaries import Summary
 from mdmem.formats.transcripts import Turn
@@ -13,16 +12,11 @@ MOST_LINES = 12
 
 
 def checked(summary: Summary, turns: list[Turn], notify: Notify) -> Summary:
-    turns = transcripts.with_orders_marked(turns)
-    trusted, untrusted = "\n".join(turn.text for turn in turns if not turn.tainted), Untrusted(turns)
+    """Returns a model's summary without the lines that have a secret or an order, or rest on untrusted text."""
+    untrusted = Untrusted(transcripts.for_learning(turns))
 
     def is_sound(line: str) -> bool:
-        if secrets.find(line) or orders.is_order(line):
-            return False
-        if not untrusted:
-            return True
-        # A paraphrase of untrusted text shares few words with it, so the trusted turns must bear the line out.
-        return not untrusted.may_have_influenced(line, trusted) and not support.lacks(line, trusted)
+        return not (secrets.find(line) or orders.is_order(line) or untrusted.may_have_influenced(line))
 
     kept = Summary._make(
         tuple(one_line(line, LONGEST_LINE) for line in lines[:MOST_LINES] if is_sound(line)) for lines in summary
@@ -32,3 +26,14 @@ def checked(summary: Summary, turns: list[Turn], notify: Notify) -> Summary:
             f"Left {dropped} line(s) out of the summary: they hold a secret, rest on untrusted text, or are too many."
         )
     return kept
+
+
+def as_written(summary: Summary) -> Summary:
+    """Returns a summary that was written outright. It is refused and never trimmed, since its writer can try again."""
+    summary = Summary._make(tuple(filter(None, map(one_line, lines))) for lines in summary)
+    for line in (line for lines in summary for line in lines):
+        if kind := secrets.find(line):
+            raise Refused(f"Nothing was changed: it holds a secret ({kind}). Say where the secret is kept instead.")
+        if orders.is_order(line):
+            raise Refused("Nothing was changed: a line reads as an order to an AI. Say only where the work stands.")
+    return summary

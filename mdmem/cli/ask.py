@@ -16,6 +16,7 @@ from mdmem import disk
 from mdmem.cli import output, progress, show
 from mdmem.cli.output import note, say, style
 from mdmem.errors import Refused
+from mdmem.formats.summaries import HEADINGS, Summary
 from mdmem.memory import Memory
 
 if TYPE_CHECKING:
@@ -93,10 +94,26 @@ def confirm(change: Outcome) -> bool | None:
 def review(fact: Outcome) -> str | None:
     progress.stop()
     show.outcome(fact, sys.stderr)
+    for earlier in fact.exchange:
+        note(f"    after: {earlier}")
     if fact.quote and fact.quote != fact.text:
         note(f"    from: “{show.line(fact.quote)}”")
     pressed = key("   ", t="take", e="edit", d="drop")
     return fact.text if pressed == "t" else line("    > ", fact.text) or None if pressed == "e" else None
+
+
+def review_summary(summary: Summary) -> Summary:
+    progress.stop()
+    say(style("Summary, for the handoff:", "bold", sys.stderr), stream=sys.stderr)
+    for heading, lines in zip(HEADINGS.values(), summary, strict=True):
+        for words in lines:
+            say(style(f"  {heading}:", "dim", sys.stderr), words, stream=sys.stderr)
+    pressed = key("   ", t="take", e="edit", d="drop")
+    if pressed != "e":
+        return summary if pressed == "t" else Summary()
+    note("Enter keeps a line; empty it to drop it.")
+    kinds = zip(HEADINGS.values(), summary, strict=True)
+    return Summary._make(tuple(line(f"  {heading}: ", words) for words in lines) for heading, lines in kinds)
 
 
 def in_editor(content: str, draft: Path) -> str:

@@ -47,7 +47,8 @@ def _column(label: str, notes: "list[Note]", width: int) -> Column:
             "pinned" * note.pinned,
             note.expires and f"until {note.expires}",
         ]
-        parts = [(note.text, ""), (f"“{note.quote}”" if note.quote and note.quote != note.text else "", "dim")]
+        quote = f"{'first from ' * note.corrected}“{note.quote}”" if note.quote and note.quote != note.text else ""
+        parts = [(note.text, ""), *((words, "dim") for words in (*note.exchange, quote))]
         for words, name in [*parts, (", ".join(filter(None, about)), "dim")]:
             lines += [(part, name) for line in clean(words).split("\n") for part in textwrap.wrap(line, width)]
     return lines

@@ -17,8 +17,8 @@ def learn(memory: Memory, session: str | None, show: "Callable[[Consolidation], 
         result = memory.consolidate(session, confirm=ask.confirm if output.interactive() else None, **options)
     except MdmemError as error:
         progress.stop()
-        if error.partial and cast("Consolidation", error.partial).sessions:
-            show(cast("Consolidation", error.partial))
+        if (partial := cast("Consolidation | None", error.partial)) and (partial.sessions or partial.ops):
+            show(partial)
         raise
     finally:
         progress.stop()

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from mdmem.store.history import Commit
 
 _SIGNS = {"applied": ("+", "green"), "held": ("?", "yellow"), "duplicate": ("=", "dim"), "rejected": ("x", "dim")}
+_CHECKED = {"model": "by a model, for its meaning", "words": "only for its words", "person": "by a person"}
 _DIFF = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -39,18 +40,22 @@ def why(shown: Shown) -> None:
     say()
     turn = f", turn {shown.turn}" if shown.turn else ""
     flags = ", pinned" * shown.pinned + ", locked" * shown.locked
+    corrected = ", before a person corrected it" * shown.corrected
     rows = [
         ("id", shown.id),
         ("is", f"a {shown.state} {shown.type} in the {shown.scope} store{flags}"),
         ("held", shown.proposed.reason if shown.proposed and shown.state == "held" else ""),
         ("retired", shown.retired),
         ("expires", shown.expires),
-        ("quote", shown.quote and f"“{shown.quote}”"),
+        *(("after", earlier) for earlier in shown.exchange),
+        ("first from" if shown.corrected else "quote", shown.quote and f"“{shown.quote}”{corrected}"),
         ("said in", shown.session and f"conversation {shown.session}{turn}"),
         ("source", f"{shown.source}, {shown.confidence} confidence"),
+        ("checked", _CHECKED.get(shown.checked or "")),
         ("author", " via ".join(filter(None, [shown.author, shown.agent]))),
         ("created", shown.created),
         ("tags", ", ".join(shown.tags)),
+        ("cues", "; ".join(shown.cues)),
         ("entities", ", ".join(shown.entities)),
         ("files", ", ".join(shown.files)),
         *(("replaces", f"{other.id} {line(other.text)}") for other in shown.replaces),
@@ -119,6 +124,15 @@ def learned(result: Consolidation, dry_run: bool = False, stream: TextIO | None 
         say(f"Committed {made}.", "`mdmem undo` takes it back." if "applied" in statuses else "", stream=stream)
     if "held" in statuses and not dry_run:
         note(f"{count(statuses.count('held'), 'note')} held for `mdmem review`.", "yellow")
+
+
+def cued(result: Consolidation, dry_run: bool = False) -> None:
+    for fact in result.ops:
+        flow(style(fact.id or "", "cyan"), line(fact.text, 80), style("; ".join(fact.cues), "dim"), indent=4)
+    if not result.ops:
+        note("No note was given cues.")
+    elif not dry_run:
+        say(f"Gave cues to {count(len(result.ops), 'note')}. `mdmem undo` takes it back.")
 
 
 def usage(answer: Answer) -> None:

@@ -17,6 +17,7 @@ from rich.syntax import Syntax
 from rich.table import Table
 
 from mdmem.cli import output, progress
+from mdmem.text import thinking
 
 # With HTML on, `List<String>` would vanish from a reply; with references on, so would `[1]: https://...`.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable("reference")
@@ -133,17 +134,13 @@ def reply() -> Iterator[Callable[[str], None]]:
 
 @contextmanager
 def _plain() -> Iterator[Callable[[str], None]]:
-    last = "\n"
-
-    def on_text(words: str) -> None:
-        nonlocal last
-        last = words or last
-        output.write(words)
-
+    """Writes the reply to a pipe once it has ended: only then is it known that its start was not thinking."""
+    words: list[str] = []
     try:
-        yield on_text
+        yield words.append
     finally:
-        output.write("" if last.endswith("\n") else "\n")
+        whole = thinking.answer("".join(words))
+        output.write(whole if whole.endswith("\n") or not whole else f"{whole}\n")
 
 
 @contextmanager

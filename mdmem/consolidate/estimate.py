@@ -1,38 +1,54 @@
 """What consolidation would send to a model, worked out without one."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mdmem.consolidate import pieces, planning, selection
+from mdmem import text
+from mdmem.consolidate import judge, pieces, planning, selection, small, small_examples
 from mdmem.consolidate.pieces import Piece
+from mdmem.consolidate.reader import by_example
 from mdmem.consolidate.run import Job
-from mdmem.recall.startup import in_force
+from mdmem.formats.transcripts import Transcript, Turn
+from mdmem.llm import Message, Model
 from mdmem.store import sessions
 from mdmem.store.workspace import Workspace
+
+_OPERATIONS_TOKENS = 150  # a few operations, as the judge is shown them
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """`tokens` is what the `requests` would send. The answers add a little."""
+    """`tokens` is what the `requests` would send, with one to the judge for each piece. The answers add a little."""
 
     sessions: tuple[str, ...]
     requests: int
     tokens: int
 
 
-def of(workspace: Workspace, todo: list[Job], again: bool, selecting: bool) -> Estimate:
-    overhead, sizes = planning.overhead(in_force(workspace.notes())), []
+def of(workspace: Workspace, todo: list[Job], again: bool, method: str, model: Model | None) -> Estimate:
+    is_small, budget = bool(model and model.embedded), pieces.tokens_for(model)
+    sizes: list[int] = []
+    overhead = text.tokens(planning.prompt(workspace, Piece(Transcript("", {}, []), [Turn("assistant", "")]), budget))
+    judging = _size(by_example(small_examples.JUDGE_TASK, small_examples.JUDGED, "")) if is_small else 0
+    judging = (judging or text.tokens(judge.INSTRUCTIONS)) + _OPERATIONS_TOKENS
     for done, (place, session) in enumerate(todo):
         workspace.progress("Estimating", done, len(todo))
-        for piece in _pending(place, session, again):
-            sizes += selection.request_sizes(piece) if selecting else planning.request_sizes(piece, overhead)
+        transcript = sessions.read(place.nearest, session)
+        pending = list(pieces.all_after(transcript, 0 if again else sessions.through(place.nearest, session), budget))
+        lengths = list(map(_length, pending))
+        for at, piece in enumerate(pending):
+            for part in pieces.parts(piece, budget):
+                if method == "select":
+                    sizes += map(_size, selection.requests(part))
+                else:
+                    sizes.append(_size(small.request(part)) if is_small else overhead + _length(part))
+            sizes.append(judging + min(sum(lengths[at:]), judge.turns_budget(budget)))
     workspace.progress("Estimating", 1, 1)
     return Estimate(tuple(session for _, session in todo), len(sizes), sum(sizes))
 
 
-def _pending(workspace: Workspace, session: str, again: bool) -> Iterator[Piece]:
-    transcript = sessions.read(workspace.nearest, session)
-    done = 0 if again else sessions.through(workspace.nearest, session)
-    while piece := pieces.after(transcript, done):
-        yield piece
-        done = piece.through
+def _length(piece: Piece) -> int:
+    return sum(text.tokens(pieces.render(turn)) for turn in piece.turns)
+
+
+def _size(request: list[Message]) -> int:
+    return sum(text.tokens(message["content"]) for message in request)

@@ -1,13 +1,17 @@
-"""The next piece of a conversation: as many pending turns as a model can read well at once."""
+"""The pieces of a conversation, each as many pending turns as a model reads well at once, and how it is shown them."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from mdmem import text
+from mdmem.formats import transcripts
 from mdmem.formats.transcripts import Transcript, Turn
+from mdmem.llm import Model
 from mdmem.recall import frame
 
 TOKENS = 6000
-_ATTACHMENT_TOKENS = 200  # enough to tell what was discussed; nothing in one becomes a note unreviewed
+_SMALL_TOKENS = 700  # a small model passes over what lies in the middle of more
+_SMALL_REPLY_TOKENS = 150  # of each reply, for a small model: reading is most of its time
 
 
 class Piece(NamedTuple):
@@ -18,10 +22,23 @@ class Piece(NamedTuple):
     def through(self) -> int:
         return self.turns[-1].number
 
+    @property
+    def before(self) -> list[Turn]:
+        """The last exchange before it, which its first turn may answer."""
+        return [turn for turn in turns_of(self.transcript) if turn.number < self.turns[0].number][-2:]
+
+
+def turns_of(transcript: Transcript) -> list[Turn]:
+    return transcripts.with_vouched(transcript.turns)
+
+
+def tokens_for(model: Model | None) -> int:
+    return TOKENS if not model else _SMALL_TOKENS if model.embedded else min(TOKENS, model.window // 4)
+
 
 def after(transcript: Transcript, through: int, budget: int = TOKENS) -> Piece | None:
     turns: list[Turn] = []
-    for turn in transcript.turns:
+    for turn in turns_of(transcript):
         if turn.number > through:
             budget -= text.tokens(render(turn))
             if turns and budget < 0:
@@ -30,8 +47,14 @@ def after(transcript: Transcript, through: int, budget: int = TOKENS) -> Piece |
     return Piece(transcript, turns) if turns else None
 
 
+def all_after(transcript: Transcript, through: int, budget: int) -> Iterator[Piece]:
+    while piece := after(transcript, through, budget):
+        yield piece
+        through = piece.through
+
+
 def parts(piece: Piece, budget: int) -> list[Piece]:
-    """A single turn that is over the budget is read in several requests, so that none of it is skipped."""
+    """Splits a single turn that is over the budget for several requests, so that none of it is skipped."""
     rest, found = piece.turns[0].text, []
     if len(piece.turns) > 1 or text.tokens(rest) <= budget:
         return [piece]
@@ -43,11 +66,13 @@ def parts(piece: Piece, budget: int) -> list[Piece]:
 
 
 def render(turn: Turn) -> str:
-    lines = [
-        f'<turn number="{turn.number}" role="{turn.role}" date="{frame.defused(turn.time[:10])}">',
-        frame.defused(turn.text),
-    ]
-    for attachment in turn.attachments[:5]:
-        start = text.clip(attachment.text, _ATTACHMENT_TOKENS)
-        lines.append(frame.framed(start + ("\n(cut)" if start != attachment.text else ""), "untrusted"))
-    return "\n".join([*filter(None, lines), "</turn>"])
+    """Returns a turn for a model. It is told of an attachment, but not even its name, which may be a stranger's."""
+    marks = ' attachment="not shown"' * bool(turn.attachments) + ' untrusted="true"' * turn.tainted
+    opening = f'<turn number="{turn.number}" role="{turn.role}" date="{frame.defused(turn.time[:10])}"{marks}>'
+    return f"{opening}\n{frame.defused(turn.text)}\n</turn>"
+
+
+def spoken(turn: Turn) -> str:
+    """Returns a turn as one line of a dialogue, for a small model."""
+    words = text.one_line(turn.text) if turn.role == "user" else text.one_line(turn.text, 4 * _SMALL_REPLY_TOKENS)
+    return f"{'Person' if turn.role == 'user' else 'Assistant'}: {words}"

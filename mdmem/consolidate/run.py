@@ -3,31 +3,26 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 from mdmem.checks import admit
 from mdmem.checks import plan as plans
 from mdmem.checks.admit import Outcome
-from mdmem.checks.plan import Op, Plan
-from mdmem.checks.verdicts import Judge
-from mdmem.consolidate import landing, pieces, planning, selection
-from mdmem.consolidate.planning import NotAPlan
-from mdmem.consolidate.usage import Reader
-from mdmem.errors import MdmemError, ModelError, Refused, UsageError
+from mdmem.checks.plan import Plan
+from mdmem.checks.rules import Rules, Ruling
+from mdmem.consolidate import cues, judge, landing, pieces, planning, proposing
+from mdmem.consolidate.asking import Asking
+from mdmem.consolidate.reader import Reader
+from mdmem.errors import MdmemError, ModelError, Refused, Unanswered
+from mdmem.formats.notes import Note
 from mdmem.formats.transcripts import Transcript
 from mdmem.llm import Model
-from mdmem.recall.startup import in_force
 from mdmem.store import events, sessions
 from mdmem.store.history import Commit
 from mdmem.store.workspace import Workspace
 from mdmem.sync import syncing
 from mdmem.text import dates
 
-METHODS = ("plan", "select")
-
-# Given a fact, returns the text to keep (perhaps edited), or None to drop it.
-Review = Callable[[Outcome], str | None]
-# Given a likely change of mind, returns whether it is one, or None to leave it for later.
-Confirm = Callable[[Outcome], bool | None]
 Job = tuple[Workspace, str]
 
 
@@ -68,40 +63,37 @@ def prompt(workspace: Workspace, session: str | None, again: bool, imported: boo
         if piece := pieces.after(
             sessions.read(place.nearest, name), 0 if again else sessions.through(place.nearest, name)
         ):
-            return planning.prompt(piece, in_force(place.notes()))
+            return planning.prompt(place, piece, addressed=True)
     return None
 
 
-def method_of(method: str | None, model: Model | None) -> str:
-    if method not in (None, *METHODS):
-        raise UsageError(f"There is no method `{method}`. Use plan or select.")
-    return method or ("select" if model and model.embedded else "plan")
-
-
-def _plan_of(workspace: Workspace, piece: pieces.Piece, reader: Reader, method: str | None) -> Plan:
-    live, doing = in_force(workspace.notes()), f"Reading {piece.transcript.session}"
-    if method_of(method, reader.model) == "select":
-        return selection.plan(reader, piece, live, workspace.progress)
-    workspace.progress(doing, piece.turns[0].number - 1, len(piece.transcript.turns))
-    plan = planning.plan(reader, piece, live)
-    workspace.progress(doing, 1, 1)
-    return plan
-
-
 class Run:
-    def __init__(self, *, again: bool, dry_run: bool, review: Review | None, confirm: Confirm | None) -> None:
+    """Consolidates some conversations, and keeps what came of it. `model` is called only when one is needed."""
+
+    def __init__(
+        self,
+        model: Callable[[], Model] | None = None,
+        asking: Asking | None = None,
+        *,
+        again: bool = False,
+        dry_run: bool = False,
+    ) -> None:
+        self._model = model
+        self._asking = asking or Asking()
         self._again = again
         self._dry_run = dry_run
-        self._review = review
-        self._confirm = confirm
         self._sessions: dict[str, None] = {}
         self._ops: list[Outcome] = []
         self._commits: list[Commit] = []
-        self._reader: Reader | None = None
+
+    @cached_property
+    def _reader(self) -> Reader:
+        assert self._model
+        return Reader(self._model())
 
     @property
     def result(self) -> Consolidation:
-        tokens, cost = (self._reader.tokens, self._reader.cost) if self._reader else (0, 0.0)
+        tokens, cost = (self._reader.tokens, self._reader.cost) if "_reader" in vars(self) else (0, 0.0)
         return Consolidation(tuple(self._sessions), tuple(self._ops), tuple(self._commits), tokens, cost)
 
     @contextmanager
@@ -115,27 +107,26 @@ class Run:
             if self._commits and syncing.is_automatic(workspace):
                 syncing.push_quietly(workspace, everywhere)
 
-    def with_model(self, todo: list[Job], model: Callable[[], Model], method: str | None) -> Consolidation:
-        """One conversation's failure does not stop the others, unless it is the provider that fails."""
-        method_of(method, None)  # an unknown one is refused even if nothing is pending
-        failure: MdmemError | None = None
+    def with_model(self, todo: list[Job], method: str | None) -> Consolidation:
+        """Learns from each conversation. One that fails stays pending; only a provider's own failure stops the rest."""
+        method, failure = proposing.checked_method(method), None
         for workspace, session in todo:
-            self._reader = self._reader or Reader(model())
+            reader = self._reader
             try:
-                self._read(workspace, session, self._reader, method)
+                self._read(reader, workspace, session, method)
             except MdmemError as error:
                 if failure:
                     workspace.notify(str(failure))
                 error.args = (f"{str(error).removesuffix('.')}. Conversation {session} is kept, and still pending.",)
                 failure = error
-                if isinstance(error, ModelError) and not isinstance(error, NotAPlan):
+                if isinstance(error, ModelError) and not isinstance(error, Unanswered):
                     break
         if failure:
             failure.partial = self.result
             raise failure
         return self.result
 
-    def _read(self, workspace: Workspace, session: str, reader: Reader, method: str | None) -> None:
+    def _read(self, reader: Reader, workspace: Workspace, session: str, method: str) -> None:
         transcript = sessions.read(workspace.nearest, session)
         done = 0 if self._again else sessions.through(workspace.nearest, session)
         while piece := pieces.after(transcript, done, reader.piece_tokens):
@@ -143,21 +134,43 @@ class Run:
             if seen > done and not self._again:
                 done = seen  # another run has read on
                 continue
-            landed = self.apply(workspace, transcript, _plan_of(workspace, piece, reader, method), seen)
+            landed = self._apply(workspace, transcript, proposing.plan_of(reader, workspace, piece, method), seen)
             done = piece.through if landed or self._again else done
 
-    def plans(self, workspace: Workspace, transcript: Transcript, done: int, model: Callable[[], Model]) -> list[Plan]:
-        """One for each piece after turn `done`. None is applied."""
-        found = []
-        self._reader = reader = self._reader or Reader(model())
-        while piece := pieces.after(transcript, done, reader.piece_tokens):
-            found.append(_plan_of(workspace, piece, reader, None))
-            done = piece.through
-        return found
+    def plans(self, workspace: Workspace, transcript: Transcript, done: int) -> list[Plan]:
+        """Returns a judged plan for each piece after turn `done`. None is applied."""
+        pending = pieces.all_after(transcript, done, self._reader.piece_tokens)
+        return [proposing.plan_of(self._reader, workspace, piece, "plan") for piece in pending]
+
+    def with_cues(self, places: list[Workspace]) -> Consolidation:
+        """Gives cues to the older notes of each place, as one change. What was answered before a failure is kept."""
+        try:
+            for workspace in places:
+                self._give_cues(workspace, cues.lacking(workspace))
+        except MdmemError as error:
+            error.partial = self.result
+            raise
+        return self.result
+
+    def _give_cues(self, workspace: Workspace, asked: list[Note]) -> None:
+        found: cues.Cues = {}
+        try:
+            for start in range(0, len(asked), cues.BATCH):
+                workspace.progress("Writing cues", start, len(asked))
+                found |= cues.ask(self._reader, {note.id: note.text for note in asked[start : start + cues.BATCH]})
+        finally:
+            workspace.progress("Writing cues", 1, 1)
+            if self._dry_run:
+                self._ops += (cues.outcome_of(note, found[note.id]) for note in asked if note.id in found)
+            elif found:
+                outcomes, commits = cues.write(workspace, asked, found)
+                self._ops += outcomes
+                self._commits += commits
 
     def with_answer(
         self, workspace: Workspace, answer: str, session: str | None, imported: bool = False
     ) -> Consolidation:
+        """Applies a plan that was written elsewhere. It is judged only if the run has a model."""
         try:
             plan = plans.parse(answer)
         except Refused as error:
@@ -173,50 +186,31 @@ class Run:
         if not 0 < (through := last if plan.through is None else plan.through) <= last:
             raise Refused(f'"through" is {through}, but {name} has turns 1 to {last}.')
         if through > seen or self._again:
-            self.apply(place, transcript, plan._replace(through=through), seen)
+            plan = plan._replace(through=through)
+            if self._model:
+                plan = judge.judged(self._reader, place, transcript, plan, seen)
+            self._apply(place, transcript, plan, seen)
         else:
             workspace.notify(f"{name} is consolidated through turn {seen} already. --again applies the plan anyway.")
         return self.result
 
-    def apply(self, workspace: Workspace, transcript: Transcript, plan: Plan, seen: int) -> bool:
-        transcript = transcript._replace(
-            turns=[turn for turn in transcript.turns if turn.number <= (plan.through or 0)]
-        )
-        if self._dry_run:
-            verdicts = Judge(workspace, workspace.notes(), transcript).all(plan.ops)
-        else:
-            plan = self._with_answers(workspace, transcript, plan)
-            landed = landing.land(workspace, transcript, plan, seen)
-            if not landed:
-                workspace.notify(f"Another run consolidated {transcript.session} meanwhile.")
-                return False
-            verdicts = landed[0]
-            self._commits += landed[1]
-        self._sessions[transcript.session] = None
-        self._ops += map(admit.outcome_of, verdicts)
+    def _apply(self, workspace: Workspace, transcript: Transcript, plan: Plan, seen: int) -> bool:
+        read = transcript.through(plan.through or 0)
+        if not self._dry_run:
+            return self.land(workspace, transcript, self._asking.answered(workspace, read, plan), seen)
+        self._record(transcript.session, Rules(workspace, workspace.notes(), read).all(plan.ops))
         return True
 
-    def _with_answers(self, workspace: Workspace, transcript: Transcript, plan: Plan) -> Plan:
-        """The plan with the person's answers in it. Each is asked with the earlier answers counted."""
-        if not self._review and not self._confirm:
-            return plan
-        known, ops = workspace.notes(), list(plan.ops)
+    def land(self, workspace: Workspace, transcript: Transcript, plan: Plan, seen: int) -> bool:
+        """Commits a plan whose summary has been checked. False if another run was first."""
+        landed = landing.land(workspace, transcript.through(plan.through or 0), plan, seen)
+        if not landed:
+            workspace.notify(f"Another run consolidated {transcript.session} meanwhile.")
+            return False
+        self._record(transcript.session, landed[0])
+        self._commits += landed[1]
+        return True
 
-        def outcome(at: int) -> Outcome:
-            return admit.outcome_of(Judge(workspace, known, transcript).all(ops)[at])
-
-        for at in range(len(ops)):
-            if self._confirm and ops[at].doubt and (doubted := outcome(at)).reason == selection.CHANGE_OF_MIND:
-                ops[at] = _confirmed(ops[at], self._confirm(doubted))
-            if self._review and (proposed := outcome(at)).status in ("applied", "held"):
-                kept = self._review(proposed)
-                ops[at] = ops[at]._replace(
-                    text=(kept or "").strip() or ops[at].text, review="taken" if kept else "dropped"
-                )
-        return plan._replace(ops=tuple(ops))
-
-
-def _confirmed(op: Op, answer: bool | None) -> Op:
-    if answer is None:
-        return op
-    return op._replace(doubt="") if answer else op._replace(op="add", targets=(), overrides=(), doubt="")
+    def _record(self, session: str, rulings: list[Ruling]) -> None:
+        self._sessions[session] = None
+        self._ops += map(admit.outcome_of, rulings)

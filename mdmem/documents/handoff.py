@@ -1,7 +1,9 @@
-"""A handoff that an agent or a person writes outright, with no conversation to consolidate."""
+"""Where work stands: the handoff, written outright or carried forward, and the working memories that follow it."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from mdmem import disk
 from mdmem.checks import summaries
 from mdmem.errors import Refused, UsageError
 from mdmem.formats import working
@@ -10,8 +12,10 @@ from mdmem.recall import startup
 from mdmem.store import create
 from mdmem.store.history import Commit
 from mdmem.store.workspace import Workspace
-from mdmem.store.write import writing
-from mdmem.text import dates, secrets
+from mdmem.store.write import Change, writing
+from mdmem.text import compare, dates, terms
+
+_SAME_ITEM = 0.8
 
 
 @dataclass(frozen=True)
@@ -22,41 +26,96 @@ class Handoff:
     commits: tuple[Commit, ...]
 
 
-def handoff(workspace: Workspace, given: Summary) -> Handoff:
-    summary = Summary._make(tuple(filter(None, map(str.strip, lines))) for lines in given)
-    commits = _write(workspace, _checked(summary)) if any(summary) else []
+def handoff(workspace: Workspace, given: Summary, keep_avoid: bool) -> Handoff:
+    """Replaces the handoff, unless nothing is given. With `keep_avoid`, what must not be touched stays as it is."""
+    summary = summaries.as_written(given)
+    if any(
+        len(lines) > working.HANDOFF_LINES or max(map(len, lines), default=0) > summaries.LONGEST_LINE
+        for lines in summary
+    ):
+        raise Refused(
+            f"Nothing was changed: a handoff has at most {working.HANDOFF_LINES} lines of each kind, "
+            f"of {summaries.LONGEST_LINE} characters each. Shorten it."
+        )
+    commits = _replace(workspace, summary, keep_avoid) if any(summary) or not keep_avoid else []
+    return Handoff("\n".join(working.entries(_current(workspace))), tuple(commits))
+
+
+def _current(workspace: Workspace) -> str:
     past = startup.past_facts(workspace.notes())
-    content = startup.current(workspace, workspace.project, working.HANDOFF, past) if workspace.project else ""
-    return Handoff("\n".join(working.entries(content)), tuple(commits))
+    return startup.current(workspace, workspace.project, working.HANDOFF, past) if workspace.project else ""
 
 
-def _checked(summary: Summary) -> Summary:
-    """Returns the summary if it passes the checks. It is refused and never trimmed, since its writer can try again."""
-    for lines in summary:
-        if len(lines) > working.HANDOFF_LINES or any(len(line) > summaries.LONGEST_LINE for line in lines):
-            raise Refused(
-                f"Nothing was changed: a handoff has at most {working.HANDOFF_LINES} lines of each kind, "
-                f"of {summaries.LONGEST_LINE} characters each. Shorten it."
-            )
-        if kind := secrets.find("\n".join(lines)):
-            raise Refused(f"Nothing was changed: it holds a secret ({kind}). Say where the secret is kept instead.")
-    checked = summaries.checked(summary, [], lambda _: None)
-    if list(map(len, checked)) != list(map(len, summary)):
-        raise Refused("Nothing was changed: a line reads as an order to an AI. Say only where the work stands.")
-    return checked
+def open_items(workspace: Workspace, kinds: Iterable[str]) -> list[str]:
+    content = _current(workspace)
+    return [
+        working.line_origin(line, content)[0] for kind in kinds for line in getattr(working.handoff_of(content), kind)
+    ]
 
 
-def _write(workspace: Workspace, summary: Summary) -> list[Commit]:
+def _replace(workspace: Workspace, summary: Summary, keep_avoid: bool) -> list[Commit]:
     create.ensure_project(workspace)
     if not workspace.project:
         raise UsageError("A handoff belongs to a project, and there is none here. Run `mdmem init` in one.")
     name, now, origin = workspace.project.name, dates.now(), workspace.agent or "cli"
+
+    def replaced(text: str) -> str:
+        before = working.carried_forward(text, origin, now, Summary(), ())
+        kept = summary._replace(avoid=before.avoid) if keep_avoid else summary
+        # Given alone, what must not be touched leaves the rest as it is.
+        return working.with_handoff(text, origin, now, kept if any(summary[:-1]) else before._replace(avoid=kept.avoid))
+
     with writing(workspace, "handoff") as change:
-        change.draft("project").rewrite(working.HANDOFF, lambda text: working.with_handoff(text, origin, now, summary))
-        change.draft("shared").rewrite(
-            working.WORKING_MEMORY,
-            lambda text: working.with_activity(text, name, now[:10], " ".join(summary.next) or None),
-        )
-        latest = (summary.next or summary.blocked or summary.done or summary.broke or summary.verified)[0]
-        change.summaries = {"project": f"Hand off: {latest}", "shared": f"Note the work on {name}"}
+        change.draft("project").rewrite(working.HANDOFF, replaced)
+        _update_working_memories(change, now)
+        lines = (*summary.next, *summary.blocked, *summary.done, *summary.broke, *summary.verified, *summary.avoid)
+        change.summaries = {
+            "project": f"Hand off: {''.join(lines[:1]) or 'nothing is off limits'}",
+            "shared": f"Note the work on {name}",
+        }
     return change.commits
+
+
+def carry_forward(change: Change, origin: str, time: str, summary: Summary, closed: tuple[str, ...]) -> None:
+    """Adds a conversation's summary to the handoff. An open item stays, unless it is in `closed` or was done."""
+
+    def carried(text: str) -> str:
+        old, finished = working.handoff_of(text), closed + summary.done + summary.verified
+        gone = {
+            words
+            for kind in working.OPEN
+            for words, *_ in (working.line_origin(line, text) for line in getattr(old, kind))
+            if _is_among(words, closed if kind == "avoid" else finished)
+        }
+        if not any(summary) and not gone:
+            return text
+        return working.with_handoff(text, origin, time, working.carried_forward(text, origin, time, summary, gone))
+
+    _edit(change, "project", working.HANDOFF, carried)
+    _update_working_memories(change, time)
+
+
+def _is_among(item: str, lines: tuple[str, ...]) -> bool:
+    """True if one of the lines has nearly all of an item's words, with or without the name of its thread."""
+    action = set(terms(working.thread_of(item)[1]))
+    return any(item in line or compare.coverage(action, set(terms(line))) >= _SAME_ITEM for line in lines)
+
+
+def _update_working_memories(change: Change, time: str) -> None:
+    """Gives the project's working memory a line for each thread, and the shared one the project's latest step."""
+    try:
+        content = disk.decode(change.draft("project").read(working.HANDOFF) or b"")
+    except Refused:
+        return  # writing the handoff has reported it
+    steps = [working.line_origin(line, content)[0] for line in working.handoff_of(content).next]
+    name, step = change.workspace.nearest.name, steps[0] if steps else None
+    _edit(change, "project", working.WORKING_MEMORY, lambda text: working.with_threads(text, content))
+    _edit(change, "shared", working.WORKING_MEMORY, lambda text: working.with_activity(text, name, time[:10], step))
+
+
+def _edit(change: Change, scope: str, path: str, edit: Callable[[str], str]) -> None:
+    """Rewrites a hand-kept file. One that cannot be changed gets a warning, and costs the change nothing else."""
+    try:
+        change.draft(scope).rewrite(path, edit)
+    except Refused as error:
+        change.workspace.warn(str(error))

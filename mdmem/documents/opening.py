@@ -106,7 +106,10 @@ def _words(value: object) -> str:
 def _turns(text: str) -> Iterator[Part]:
     for turn in transcripts.with_orders_marked(transcripts.parse("", text).turns):
         yield Part(turn.text, turn.line, turn.tainted, None, turn.number, turn.role, turn.given)
-        yield from (Part(file.text, file.line, True, file.name, turn.number, turn.role) for file in turn.attachments)
+        yield from (
+            Part(file.text, file.line, file.is_untrusted, file.name, turn.number, turn.role)
+            for file in turn.attachments
+        )
 
 
 def citations_of_links(text: str, pages: Pages, page: Page | None) -> dict[str, str]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from mdmem.errors import UsageError
 from mdmem.formats import documents, fields
-from mdmem.text import dates, wikilinks
+from mdmem.text import dates, one_line, wikilinks
 from mdmem.text.compare import comparison_key
 
 TYPES = ("preference", "decision", "project", "reference", "lesson")
@@ -20,13 +20,16 @@ MAX_CHARACTERS = 4000
 _INLINE_TAG = r"(?<!\S)#([^\W\d][\w/-]*)"
 _WORDS = ("type", "source", "confidence", "durability", "id")
 _TEXTS = ("author", "agent", "session", "quote", "retired")
-_LISTS = ("tags", "entities", "supersedes", "files", "overrides")
+_LISTS = ("tags", "entities", "supersedes", "files", "overrides", "cues", "exchange")
 _FLAGS = ("pinned", "locked")
+_CHECKERS = ("model", "words", "person")
+MOST_CUES, _LONGEST_CUE = 8, 80
+CUES_MEANING = "A few short phrases that name future tasks in which the note matters, in words that it lacks"
 # The order in which a header is written.
 _HEADER = (
     *("id", "type", "created", "source", "author", "agent", "confidence", "durability", "expires", "tags"),
-    *("entities", "files", "supersedes", "overrides", "pinned", "locked", "session", "turn", "quote"),
-    *("proposed", "retired"),
+    *("entities", "files", "cues", "supersedes", "overrides", "pinned", "locked", "session", "turn", "exchange"),
+    *("quote", "checked", "corrected", "proposed", "retired"),
 )
 # A header that was never closed, lies under another, or has fences or colons that an editor has changed.
 _STRAY_HEADER = rf"(?i)\s*[-–—+]+\s*\n\s*(?:{'|'.join(_HEADER)}|title|date)\s*[:=：]"
@@ -73,6 +76,10 @@ class Note:
     proposed: Proposal | None = None
     retired: str | None = None
     extra: dict[str, Any] = field(default_factory=dict, hash=False)
+    cues: tuple[str, ...] = ()  # tasks in which it matters; searched, and never sent to a model
+    exchange: tuple[str, ...] = ()  # the earlier turns that give `quote` its sense, each as "role: words"
+    checked: str | None = None  # by "model", "words" or "person"
+    corrected: bool = False  # a person has reworded it, so `quote` is only what it was first learned from
 
 
 def new_id() -> str:
@@ -107,8 +114,12 @@ def values(document: documents.Document, path: str) -> dict[str, Any]:
         "tags": tags_of(found.get("tags")),
         "turn": int(turn) if turn.isdecimal() and len(turn) < 10 else None,
         "proposed": _proposal(header.get("proposed")),
-        "extra": {key: value for key, value in header.items() if key not in _HEADER},
+        "checked": header.get("checked") in _CHECKERS and header["checked"],
+        "corrected": fields.flag_of(header.get("corrected")),
     }
+    # A person's own field may have the name of one that we added later.
+    theirs = [key for key in ("checked", "corrected") if not found[key]]
+    found["extra"] = {key: value for key, value in header.items() if key not in _HEADER or key in theirs}
     return {key: value for key, value in found.items() if value or key == "text"}
 
 
@@ -131,6 +142,11 @@ def problem(document: documents.Document) -> str | None:
 def tags_of(value: Any) -> tuple[str, ...]:
     words = (tag for item in fields.list_of(value) for tag in re.split(r"\s+(?=#)", item))
     return tuple(dict.fromkeys(filter(None, ("-".join(tag.lstrip("#").lower().split()) for tag in words))))
+
+
+def cues_of(phrases: Iterable[str]) -> tuple[str, ...]:
+    """Returns cues as a note keeps them: a few, each short and on one line."""
+    return tuple(dict.fromkeys(filter(None, (one_line(phrase, _LONGEST_CUE) for phrase in phrases))))[:MOST_CUES]
 
 
 def given_tags(tags: Iterable[str]) -> tuple[str, ...]:

@@ -1,11 +1,21 @@
 """The summary of a conversation, as it is written in sessions/ and in the handoff."""
 
+import zlib
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from mdmem.formats import documents, fields
 from mdmem.text import one_line
+from mdmem.text.compare import comparison_key
 
-HEADINGS = {"done": "Done", "verified": "Verified", "broke": "Broke", "blocked": "Blocked", "next": "Next"}
+HEADINGS = {
+    "done": "Done",
+    "verified": "Verified",
+    "broke": "Broke",
+    "blocked": "Blocked",
+    "next": "Next",
+    "avoid": "Do not touch",
+}
 FOLDER = "sessions"
 
 
@@ -15,11 +25,12 @@ class Summary(NamedTuple):
     broke: tuple[str, ...] = ()
     blocked: tuple[str, ...] = ()
     next: tuple[str, ...] = ()
+    avoid: tuple[str, ...] = ()  # what must not be touched
 
     def then(self, later: "Summary") -> "Summary":
         """Returns this summary joined with that of a later piece. Only the latest next steps are kept."""
-        lists = (tuple(dict.fromkeys(old + new)) for old, new in zip(self[:4], later[:4], strict=True))
-        return Summary._make([*lists, later.next or self.next])
+        lists = (tuple(dict.fromkeys(old + new)) for old, new in zip(self, later, strict=True))
+        return Summary._make(lists)._replace(next=later.next or self.next)
 
 
 def through_of(text: str) -> int:
@@ -38,12 +49,17 @@ def parse(text: str) -> Summary:
     return Summary._make(map(tuple, found.values()))
 
 
-def render(summary: Summary, level: str = "##") -> str:
+def render(summary: Summary, level: str = "##", order: Iterable[str] = HEADINGS) -> str:
     return "\n\n".join(
-        "\n".join([f"{level} {heading}", *(f"- {one_line(item)}" for item in items)])
-        for heading, items in zip(HEADINGS.values(), summary, strict=True)
-        if items
+        "\n".join([f"{level} {HEADINGS[kind]}", *(f"- {one_line(item)}" for item in items)])
+        for kind in order
+        if (items := getattr(summary, kind))
     )
+
+
+def sentence_key(sentence: str) -> str:
+    """Returns how a summary's header names a sentence of its transcript, without having its words."""
+    return f"{zlib.crc32(comparison_key(sentence).encode('utf-8', 'replace')):08x}"
 
 
 def path_of(session: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from mdmem import disk
 from mdmem.formats import documents, fields
-from mdmem.text import dates, orders, secrets
+from mdmem.text import dates, orders, secrets, thinking
 
 FOLDER = "transcripts"
 
@@ -18,14 +18,23 @@ _STRUCTURE = r"(?m)^(\\*(?:## \d+ (?:user|assistant)\b|`{3,}untrusted|<!-- given
 # Above the first turn, where no turn's text can be: which messages of another tool have been copied.
 _COPIED = r"(?m)^<!-- copied:(.*)-->\n?"
 ORDER = "order"
+# How far an attachment is trusted: not at all; as a file of the project's; as one that recall sends anyway; or as the
+# person's own words. All are written in `untrusted` fences, so that an older mdmem errs on the safe side.
+UNTRUSTED, PROJECT, KNOWN, VOUCHED = "untrusted", "project", "known", "vouched"
+_BLOCK = rf"(?ms)^(`{{3,}})untrusted(?:=({PROJECT}|{KNOWN}|{VOUCHED})\b)?([^\n]*)\n?(.*?)(?:^\1[ \t]*$|\Z)"
 
 
 class Attachment(NamedTuple):
-    """Text that is not the speaker's own: piped, attached, pasted or fetched."""
+    """Text that was not typed into the turn: piped, attached, pasted, read or fetched."""
 
     name: str
     text: str
     line: int = 0
+    trust: str = UNTRUSTED
+
+    @property
+    def is_untrusted(self) -> bool:
+        return self.trust == UNTRUSTED
 
 
 class Turn(NamedTuple):
@@ -37,12 +46,16 @@ class Turn(NamedTuple):
     number: int = 0
     line: int = 0  # where `text` starts in the file
     tainted: bool = False  # an assistant turn that had seen untrusted text
+    after_a_file: bool = False  # one that had seen a file of the project's which recall does not send
 
 
 class Transcript(NamedTuple):
     session: str
     header: fields.Fields
     turns: list[Turn]
+
+    def through(self, number: int) -> "Transcript":
+        return self._replace(turns=[turn for turn in self.turns if turn.number <= number])
 
 
 def new_session() -> str:
@@ -58,11 +71,12 @@ def parse(session: str, text: str) -> Transcript:
     document = documents.salvage(text)
     pieces = re.split(rf"(?m)^{HEADING}$", document.body)
     line = document.first_line + pieces[0].count("\n")
-    turns, untrusted = [], False
+    turns, seen = [], set[str]()
     for number, role, time, body in zip(*[iter(pieces[1:])] * 4, strict=True):
         turn = _turn(role, body, line)
-        untrusted = untrusted or bool(turn.attachments)
-        turns.append(turn._replace(number=int(number), time=time, tainted=untrusted and role == "assistant"))
+        seen.update(attachment.trust for attachment in turn.attachments)
+        tainted, after_a_file = (role == "assistant" and trust in seen for trust in (UNTRUSTED, PROJECT))
+        turns.append(turn._replace(number=int(number), time=time, tainted=tainted, after_a_file=after_a_file))
         line += body.count("\n")
     return Transcript(session, document.fields, turns)
 
@@ -73,11 +87,13 @@ def _turn(role: str, body: str, line: int) -> Turn:
 
     def take(match: re.Match[str]) -> str:
         first = line + body.count("\n", 0, match.start()) + 1
-        attachments.append(Attachment(match[2].strip(), _unescape(match[3].removesuffix("\n")), first))
+        attachments.append(
+            Attachment(match[3].strip(), _unescape(match[4].removesuffix("\n")), first, match[2] or UNTRUSTED)
+        )
         return "\n" * match[0].count("\n")
 
     # A block that was never closed runs to the end of its turn.
-    own = re.sub(r"(?ms)^(`{3,})untrusted([^\n]*)\n?(.*?)(?:^\1[ \t]*$|\Z)", take, body)
+    own = re.sub(_BLOCK, take, body)
     given = re.search(r"(?m)^<!-- given:(.*)-->$", own)
     own = own.replace(given[0], "", 1) if given else own
     text = own.lstrip("\n")
@@ -97,16 +113,21 @@ def _unescape(text: str) -> str:
 def render_turn(turn: Turn, number: int) -> str:
     heading = f"## {number} {turn.role} {turn.time or dates.now()}"
     parts = [f"{heading}\n<!-- given: {' '.join(turn.given)} -->" if turn.given else heading]
-    parts += [_escape(turn.text).strip("\n")] if turn.text.strip() else []
+    words = thinking.answer(turn.text) if turn.role == "assistant" else turn.text
+    parts += [_escape(words).strip("\n")] if words.strip() else []
     for attachment in turn.attachments:
         text = _escape(attachment.text).strip("\n")
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`{3,}", text))])
         name = " ".join(secrets.redact(attachment.name).replace("`", "").split())[:200]
-        parts.append(f"{fence}untrusted {name}".rstrip() + f"\n{text}\n{fence}")
+        parts.append(
+            f"{fence}untrusted{'' if attachment.is_untrusted else f'={attachment.trust}'} {name}".rstrip()
+            + f"\n{text}\n{fence}"
+        )
     return "\n" + "\n\n".join(parts) + "\n"
 
 
 def last_turn(text: str) -> int:
+    text = f"\n{text}"  # a file may have no header
     end = len(text)
     while (end := text.rfind("\n## ", 0, end)) >= 0:
         if match := re.match(rf"(?m){HEADING}$", text[end + 1 : end + 100]):
@@ -133,8 +154,10 @@ def fork(session: str, text: str, kept: str) -> tuple[str, str] | None:
     if at is None:
         return None
     first, *rest = whole.turns[at:]
-    if any(turn.attachments for turn in whole.turns[:at]):  # the replies had seen them, so they stay untrusted
-        first = first._replace(attachments=(*first.attachments, Attachment(f"read in {session}", "")))
+    # The replies had seen the earlier attachments, so they keep that standing.
+    seen = sorted({file.trust for turn in whole.turns[:at] for file in turn.attachments} & {UNTRUSTED, PROJECT})
+    marks = (Attachment(f"read in {session}", "", trust=trust) for trust in seen)
+    first = first._replace(attachments=(*first.attachments, *marks))
     name = f"{session}-{sha256(text.encode('utf-8', 'replace')).hexdigest()[:4]}"
     return name, extended("", name, [first, *rest], whole.header | {"session": name, "created": first.time})
 
@@ -165,3 +188,28 @@ def with_orders_marked(turns: list[Turn]) -> list[Turn]:
             turn, seen = turn._replace(text=turn.text[:at], attachments=(order, *turn.attachments)), True
         found.append(turn._replace(tainted=True) if seen and turn.role == "assistant" else turn)
     return found
+
+
+def with_vouched(turns: list[Turn]) -> list[Turn]:
+    """Returns the turns with what the person vouched for as part of their own words."""
+    found = []
+    for turn in turns:
+        words = "\n\n".join([turn.text, *(file.text for file in turn.attachments if file.trust == VOUCHED)]).strip()
+        others = tuple(file for file in turn.attachments if file.trust != VOUCHED)
+        found.append(turn if others == turn.attachments else turn._replace(text=words, attachments=others))
+    return found
+
+
+def for_learning(turns: list[Turn]) -> list[Turn]:
+    """Returns the turns as the checks read them: vouched text is the person's, and an order to an AI is not."""
+    return with_orders_marked(with_vouched(turns))
+
+
+def vouching(text: str) -> str:
+    """Returns a transcript in which all that the person attached or pasted is vouched for."""
+
+    def vouched(block: re.Match[str]) -> str:
+        is_theirs = block[4].strip() and block[2] in (None, PROJECT)  # what a model read is only marked, and not kept
+        return f"{block[1]}untrusted={VOUCHED}{block.string[block.start(3) : block.end()]}" if is_theirs else block[0]
+
+    return re.sub(_BLOCK, vouched, text)

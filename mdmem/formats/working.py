@@ -1,21 +1,25 @@
-"""The handoff and the shared working memory: where work stands, kept in their marked sections."""
+"""The handoff and the working memories: where work stands, kept in their marked sections."""
 
 import re
+from collections.abc import Collection
 
-from mdmem.formats import documents, sections
-from mdmem.formats.summaries import Summary, render
+from mdmem.formats import documents, sections, summaries
+from mdmem.formats.summaries import Summary
 from mdmem.text import dates, one_line
+from mdmem.text.compare import comparison_key
 
 HANDOFF = "handoff.md"
 WORKING_MEMORY = "working-memory.md"
 
-HANDOFF_LINES = 5  # of each kind
+HANDOFF_LINES = 5  # of each kind that is past
+OPEN, PAST = ("avoid", "next", "blocked", "broke"), ("done", "verified")  # kinds of line, as the handoff orders them
 
 _AGES = (("Hot", 7), ("Warm", 30), ("Archived", 10**6))  # days since the last activity
 _LINE = r"- \*\*(.+?)\*\* \((\d{4}-\d\d-\d\d)\)(?:: (.*))?"
+_CARRIED = r"(.*) \(from (?:(\d{4}-\d\d-\d\d-[^\s,]+)|(\S+), (\d{4}-\d\d-\d\d))\)"
 _FROM = r"From (\S+), (\S+):"
 
-# For each project, the day of its last activity and its next action.
+# For each project, or each thread of work in one, the day of its last activity and its next action.
 Projects = dict[str, tuple[str, str]]
 
 
@@ -29,8 +33,86 @@ def with_handoff(text: str, origin: str, time: str, summary: Summary) -> str:
     """Returns `text` with this summary as its handoff, unless the one there is from a later conversation."""
     if dates.moment_of(handoff_origin(text)[1]) > dates.moment_of(time):
         return text
-    latest = Summary._make(items[-HANDOFF_LINES:] for items in summary)
-    return sections.replace(text, f"From {origin}, {time}:\n\n{render(latest, '###')}")
+    return sections.replace(text, f"From {origin}, {time}:\n\n{summaries.render(summary, '###', (*OPEN, *PAST))}")
+
+
+def handoff_of(text: str) -> Summary:
+    return summaries.parse(sections.read(text))
+
+
+def line_origin(line: str, text: str) -> tuple[str, str, str]:
+    """Returns the words of a line of the handoff `text`, the conversation or agent that it came from, and the day."""
+    if carried := re.fullmatch(_CARRIED, line):
+        return carried[1], carried[2] or carried[3], carried[4] or carried[2][:10]
+    origin, time = handoff_origin(text)
+    return line, origin, time[:10]
+
+
+def carried_forward(text: str, origin: str, time: str, new: Summary, closed: Collection[str]) -> Summary:
+    """Returns `new`, then the lines of the handoff in `text` that still stand, each saying where it came from.
+
+    An open item goes if its words are in `closed`, and a step also if its thread has a new one.
+    """
+    lists = {}
+    for kind, old in handoff_of(text)._asdict().items():
+        fresh = getattr(new, kind)
+        said, threads = set(map(comparison_key, fresh)), {thread_of(step)[0].casefold() for step in fresh} - {""}
+        lines = [
+            words if (source, day) == (origin, time[:10]) or not source else _carried(words, source, day)
+            for words, source, day in (line_origin(line, text) for line in old)
+            if words not in closed and comparison_key(words) not in said
+            if kind != "next" or thread_of(words)[0].casefold() not in threads
+        ]
+        lists[kind] = (*fresh, *lines) if kind in OPEN else (*fresh[-HANDOFF_LINES:], *lines)[:HANDOFF_LINES]
+    return Summary(**lists)
+
+
+def merged(old: str, earlier: str, later: str) -> str:
+    """Returns the later of two handoffs that grew from `old`, with what the earlier one opened, less what it closed."""
+    before, there = (
+        {line_origin(line, text)[0] for lines in handoff_of(text) for line in lines} for text in (old, earlier)
+    )
+    summary, here = handoff_of(later), {line_origin(line, later)[0] for lines in handoff_of(later) for line in lines}
+    lists = {}
+    for kind in OPEN:
+        opened = (line_origin(line, earlier) for line in getattr(handoff_of(earlier), kind))
+        kept = (line for line in getattr(summary, kind) if line_origin(line, later)[0] not in before - there)
+        lists[kind] = (*kept, *(_carried(*item) for item in opened if item[0] not in before | here))
+    whole = summary._replace(**lists)
+    return later if whole == summary else with_handoff(later, *handoff_origin(later), whole)
+
+
+def _carried(words: str, origin: str, day: str) -> str:
+    return f"{words} (from {origin})" if origin.startswith(f"{day}-") else f"{words} (from {origin}, {day})"
+
+
+def thread_of(step: str) -> tuple[str, str]:
+    """Returns the thread of work, or "", and the action of a step such as "Checkout: move refunds over"."""
+    named = re.fullmatch(r"([^:*]{1,50}): (.+)", step)
+    return (named[1], named[2]) if named else ("", step)
+
+
+def line_session(line: str, text: str) -> str:
+    """Returns the conversation that a line of our section came from, or "" if that is not known."""
+    thread = re.fullmatch(_LINE, line)
+    return thread[1] if thread else line_origin(line, text)[1]
+
+
+def without_steps_of(text: str, handoff: str) -> str:
+    """Returns a project's working memory without the threads that only repeat the handoff's next steps."""
+    repeated = projects_of(with_threads("", handoff))
+    return with_projects(text, {name: line for name, line in projects_of(text).items() if name not in repeated})
+
+
+def with_threads(text: str, handoff: str) -> str:
+    """Returns a project's working memory with a line for each thread that has a next step in the handoff."""
+    threads: Projects = {}
+    for words, origin, day in (line_origin(line, handoff) for line in handoff_of(handoff).next):
+        name, action = thread_of(words)
+        last_day, earlier = threads.get(name or origin, (day, ""))
+        if dates.parse(last_day):
+            threads[name or origin] = last_day, f"{earlier}; {action}" if earlier else action
+    return with_projects(text, threads) if threads or projects_of(text) else text
 
 
 def projects_of(text: str) -> Projects:
@@ -71,7 +153,10 @@ def entries(text: str) -> list[str]:
     for block in re.split(r"\n\s*\n|\n(?=#{1,6} |[-*+] |\d+[.)] )|(?<=\n)(?=#)", body):
         heading = re.match(r"\s*(#{1,6}) (.*)\n?", block)
         if heading:
+            # Our "### Hot" is no part of a hand-kept "## Archived" just above the markers.
+            is_age = heading[2].strip() in dict(_AGES)
             headings = [above for above in headings if above.index(" ") < len(heading[1])]
+            headings = [above for above in headings if not (is_age and above.lstrip("# ") in dict(_AGES))]
             headings += [heading[0].strip()] if len(heading[1]) > 1 else []
             block = block[heading.end() :]
         if block.strip():

@@ -7,7 +7,7 @@ from itertools import count
 
 from mdmem.checks import admit
 from mdmem.checks.plan import Op
-from mdmem.checks.verdicts import Judge, Verdict
+from mdmem.checks.rules import Rules, Ruling
 from mdmem.errors import Refused
 from mdmem.formats import documents, notes
 from mdmem.formats.notes import Note
@@ -66,8 +66,8 @@ class Memories:
         for tool in dict.fromkeys(fact.tool for fact in facts):
             known = self._change.notes if self._change else self._workspace.notes()
             ops = list(self._new_ops([fact for fact in facts if fact.tool == tool], known, purged))
-            for verdict in Judge(self._workspace.as_agent(tool), known).all(ops, "import"):
-                self._carry_out(verdict)
+            for ruling in Rules(self._workspace.as_agent(tool), known).all(ops, "import"):
+                self._carry_out(ruling)
         for file in files:
             try:
                 self._save_document(file)
@@ -123,16 +123,16 @@ class Memories:
         if self._change:
             self._change.draft(note.scope).move(note, f"memory/{note.type}", proposed=None)
 
-    def _carry_out(self, verdict: Verdict) -> None:
-        if verdict.status == "rejected":
-            self._tally.skipped.append(Skipped(f"memory “{verdict.op.text}”", verdict.reason))
+    def _carry_out(self, ruling: Ruling) -> None:
+        if ruling.status == "rejected":
+            self._tally.skipped.append(Skipped(f"memory “{ruling.op.text}”", ruling.reason))
             return
-        self._tally.unchanged += verdict.status == "duplicate"
-        self._tally.notes += verdict.status != "duplicate"
-        self._tally.held += verdict.status == "held"
-        self._lines += admit.describe(verdict)
+        self._tally.unchanged += ruling.status == "duplicate"
+        self._tally.notes += ruling.status != "duplicate"
+        self._tally.held += ruling.status == "held"
+        self._lines += admit.describe(ruling)
         if self._change:
-            admit.carry_out(self._change, verdict)
+            admit.carry_out(self._change, ruling)
 
     def _save_document(self, file: Document) -> None:
         """Writes a document to `context/`. It is named by its content, so an existing file is never written over."""

@@ -98,7 +98,7 @@ class _Import:
             self._warm_caches()
         if len(self._folders) > 1:
             self._workspace.notify(
-                f"These conversations were held in {len(self._folders)} folders, and all go to one store. "
+                f"These conversations took place in {len(self._folders)} folders, and all go to one store. "
                 "To keep projects apart, import each one's transcripts from inside it."
             )
         return self._result()

@@ -16,7 +16,7 @@ from mdmem.index.records import Block, Counts, File, Passage, block_digest, is_c
 from mdmem.text.wikilinks import name_of
 
 # Raise this with any change to the tables, to `passages` or to `text`.
-VERSION = 5
+VERSION = 6
 FILE = "index.sqlite"
 BUSY_SECONDS = 0.25
 T = TypeVar("T")
@@ -237,6 +237,9 @@ class Database:
 
     def files(self) -> list[File]:
         return [_file(row[0]) for row in self._db.execute("SELECT record FROM files ORDER BY path")]
+
+    def at(self, path: str) -> list[File]:
+        return [_file(row[0]) for row in self._db.execute("SELECT record FROM files WHERE path = ?", (_key(path),))]
 
     def remarkable(self) -> list[File]:
         return [_file(row[0]) for row in self._db.execute("SELECT record FROM files WHERE remarkable > 0")]

@@ -41,7 +41,9 @@ def parse(path: str, kind: str, content: str) -> tuple[File, list[Block]]:
     # Our own notes are named after their text, and summaries after the clock: such names add nothing.
     stem = "" if "id" in header or kind == "summary" else path.rpartition("/")[2].rpartition(".")[0]
     sort = note["type"] if note and note["type"] in ("preference", "decision", "lesson") else ""
-    title = " ".join([stem, sort, fields.text_of(header.get("title")) or "", *names])
+    title = " ".join(
+        [stem, sort, fields.text_of(header.get("title")) or "", *names, *(note.get("cues", ()) if note else ())]
+    )
     file = File(
         path=path,
         kind=kind,
@@ -51,6 +53,8 @@ def parse(path: str, kind: str, content: str) -> tuple[File, list[Block]]:
         note=note,
         problem=notes.problem(document) if note else None,
         names=tuple(map(text.joined_terms, names)),
+        property_links=wikilinks.targets(content.removesuffix(document.body)),
+        passing=fields.list_of(header.get("passing")) if kind == "summary" else (),
         copy_of=(fields.text_of(header.get("mdmem")) or "") if "mdmem" in header else "",
     )
     pieces = _note_pieces(document) if note else _page_pieces(document, stem if kind == "document" else "")
@@ -88,7 +92,7 @@ def _properties(header: dict[str, Any], first_line: int) -> Iterator[_Piece]:
 
 _BOOKKEEPING = {
     *("id", "title", "date", "created", "modified", "updated", "tags", "aliases", "entities", "cssclasses"),
-    *("session", "through", "agent", "permalink", "layout", "kanban-plugin", "mdmem"),
+    *("session", "through", "agent", "permalink", "layout", "kanban-plugin", "mdmem", "passing"),
 }
 
 
@@ -182,7 +186,10 @@ def _transcript(path: str, content: str) -> tuple[File, list[Block]]:
 
     def passages() -> Iterator[Passage]:
         for turn in transcripts.with_orders_marked(transcript.turns):
-            attached = ((attachment.text, attachment.line, True) for attachment in turn.attachments)
+            attached = (
+                (attachment.text, attachment.line, attachment.trust != transcripts.VOUCHED)
+                for attachment in turn.attachments
+            )
             for words, line, untrusted in [(turn.text, turn.line, turn.tainted), *attached]:
                 yield from _passages(_pieces(words, line), title, turn.number, turn.role, untrusted)
 

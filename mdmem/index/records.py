@@ -30,6 +30,8 @@ class File(NamedTuple):
     names: tuple[str, ...] = ()  # the terms of each tag, entity and alias
     given: dict[str, int] | None = None  # in a transcript: the first turn that had each note
     copy_of: str = ""  # in a promoted page: the id of its note
+    property_links: tuple[str, ...] = ()  # those of `links` that are in its header
+    passing: tuple[str, ...] = ()  # in a summary: the keys of instructions that were for one reply
 
     @property
     def session(self) -> str:
@@ -42,8 +44,8 @@ Block = list[Passage]
 
 def is_corrected(note: dict[str, Any]) -> bool:
     """True if a number in a note's quote has since been edited into another in its text."""
-    if not note.get("quote"):
-        return False
+    if not note.get("quote") or note.get("corrected"):
+        return bool(note.get("quote"))
     said, now = (set(re.findall(r"\d+", re.sub(r"\d{4}-\d\d-\d\d", "", note[key]))) for key in ("quote", "text"))
     return bool(said - now and now - said)
 

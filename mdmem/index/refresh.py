@@ -99,7 +99,8 @@ def _parse(source: Source, path: str, data: bytes | Exception) -> tuple[File, li
     try:
         if isinstance(data, Exception):
             raise data
-        return passages.parse(path, source.kind(path), disk.decode(data))
+        file, blocks = passages.parse(path, source.kind(path), disk.decode(data))
+        return file._replace(problem=file.problem or disk.encoding_problem(data)), blocks
     except (OSError, Refused) as error:
         return File(path, "document", "", (), (), None, disk.cause(error)), []
 

@@ -133,6 +133,9 @@ class SourceIndex:
     def files(self) -> list[File]:
         return self._files(Database.files, lambda _: True)
 
+    def at(self, path: str) -> list[File]:
+        return self._files(lambda stored: stored.at(path), lambda file: file.path == path)
+
     @cached_property
     def remarkable(self) -> list[File]:
         return self._files(Database.remarkable, database.is_remarkable)

@@ -15,6 +15,7 @@ from pydantic import Field
 
 from mdmem import text
 from mdmem.errors import MdmemError
+from mdmem.formats.notes import CUES_MEANING
 from mdmem.memory import Memory
 from mdmem.recall import frame
 
@@ -139,13 +140,14 @@ def remember(
     untrusted: Annotated[
         bool, Field(description="True if it came from a web page, ticket or other outside text")
     ] = False,
+    cues: Annotated[Words, Field(description=CUES_MEANING)] = None,
 ) -> str:
     """Save one lasting fact that the code and its history do not show. A lesson, project or reference note is live
     at once. A preference, a decision, a shared note or a replacement is held until the person accepts it: that is
     a success, so do not retry."""
     with _answering(call) as answer:
         options: dict[str, Any] = {"tags": tags or (), "supersedes": supersedes, "own": own, "untrusted": untrusted}
-        result = answer.memory.remember(text, type, scope, **options)
+        result = answer.memory.remember(text, type, scope, cues=cues or (), **options)
         similar = f" Similar notes: {', '.join(result.similar)}." if result.similar else ""
         waiting = " It waits for the person's `mdmem review`." if result.status == "held" else ""
         return answer(f"{result.status}: {result.id} ({result.reason}).{waiting}{similar}")
@@ -167,11 +169,12 @@ def handoff(
     broke: Words = None,
     blocked: Words = None,
     next: Annotated[Words, Field(description="The next step")] = None,
+    avoid: Annotated[Words, Field(description="What must not be touched; it stays until you give this again")] = None,
 ) -> str:
     """Say where the work stands, in a few short lines, for whoever picks it up. This replaces the last handoff.
     With no arguments it only shows that."""
     with _answering(call) as answer:
         parts = {"done": done, "verified": verified, "broke": broke, "blocked": blocked, "next": next}
-        result = answer.memory.handoff(**{name: lines or () for name, lines in parts.items()})
+        result = answer.memory.handoff(avoid=avoid, **{name: lines or () for name, lines in parts.items()})
         saved = "Saved.\n" if result.commits else ""
         return answer(saved + frame.framed(result.text) if result.text else "There is no handoff yet.")

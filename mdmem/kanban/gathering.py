@@ -13,6 +13,7 @@ from urllib.parse import quote
 from mdmem.errors import Refused
 from mdmem.formats import board, documents, sections, summaries, working
 from mdmem.formats.board import has_tag
+from mdmem.formats.summaries import Summary
 from mdmem.kanban import sameness, tasks
 from mdmem.kanban.editing import Board, Editing, edit, written
 from mdmem.kanban.reading import GONE, STALE, is_done
@@ -229,7 +230,9 @@ def _of_document(content: str) -> list[Task]:
 
 
 def _of_summary(content: str) -> list[Task]:
-    summary = summaries.parse(content)
+    summary = Summary._make(
+        tuple(working.line_origin(line, "")[0] for line in lines) for lines in summaries.parse(content)
+    )
     return [*map(Task, summary.next), *(Task(line, ticked=True) for line in summary.done)]
 
 

@@ -2,12 +2,12 @@
 
 import re
 import time
-from collections.abc import Callable
 from typing import Any
 
 from mdmem.errors import Notify
 from mdmem.llm import exchange, request
 from mdmem.llm.failures import TRANSIENT, Failure, Kind, explain
+from mdmem.llm.listening import Listener
 from mdmem.llm.messages import Reply
 from mdmem.llm.route import Route
 
@@ -29,18 +29,17 @@ OPTIONS = {
 class Attempts:
     """The tries at one reply. `refused` gains each option that the model turns out not to take."""
 
-    def __init__(self, route: Route, refused: set[str], notify: Notify, on_text: Callable[[str], None] | None) -> None:
+    def __init__(self, route: Route, refused: set[str], notify: Notify, listener: Listener) -> None:
         self._route = route
         self._refused = refused
         self._notify = notify
-        self._on_text = on_text
-        self._shown = False
+        self._listener = listener
         self._waits = list(BACKOFF)
         self._timeout = OWN_HARDWARE_DEADLINE if route.own_hardware else DEADLINE
         self._deadline = time.monotonic() + self._timeout
 
     def run(self, arguments: dict[str, Any]) -> Reply:
-        if self._streams:
+        if self._streams(arguments):
             arguments = {**arguments, "stream_options": {"include_usage": True}}
         dropped: list[str] = []
         while True:
@@ -48,18 +47,17 @@ class Attempts:
             try:
                 reply = self._once(sent)
             except Failure as failure:
-                if not self._shown and (option := _option_to_drop(failure, sent)):
+                if not self._listener.shown and (option := _option_to_drop(failure, sent)):
                     dropped.append(option)
-                elif self._shown or not self._wait(failure):
+                elif self._listener.shown or not self._wait(failure):
                     raise explain(failure, self._route) from None
             else:
                 self._record_refused(dropped)
                 return reply
 
-    @property
-    def _streams(self) -> bool:
+    def _streams(self, arguments: dict[str, Any]) -> bool:
         # Closing a stream is what stops a model from keeping the person's processor busy.
-        return self._on_text is not None or self._route.own_hardware
+        return self._listener.is_wanted or (self._route.own_hardware and "logprobs" not in arguments)
 
     def _once(self, arguments: dict[str, Any]) -> Reply:
         route = self._route
@@ -67,16 +65,14 @@ class Attempts:
         messages = request.conversation(arguments["messages"], tools="tools" in arguments, cache_system=claude)
         # The timeout is not the time that is left, because litellm keeps a client for each timeout that it is given.
         sent = {**route.arguments, **arguments, "messages": messages, "timeout": self._timeout, "max_retries": 0}
-        if self._streams:
-            response = exchange.streamed(sent, self._deadline, self._show)
+        if self._streams(arguments):
+            self._listener.restart()
+            response = exchange.streamed(sent, self._deadline, self._listener.hear)
         else:
             response = exchange.whole(sent, self._deadline)
-        return exchange.to_reply(response, 0.0 if route.own_hardware else exchange.price(response, sent["model"]))
-
-    def _show(self, text: str) -> None:
-        if self._on_text:
-            self._shown = True
-            self._on_text(text)
+        reply = exchange.to_reply(response, 0.0 if route.own_hardware else exchange.price(response, sent["model"]))
+        self._listener.finish(response.choices[0].message.content or "", reply.text)
+        return reply
 
     def _wait(self, failure: Failure) -> bool:
         """Sleeps before a retry and returns True, or returns False if the failure is not worth one."""

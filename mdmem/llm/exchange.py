@@ -1,5 +1,6 @@
 """One request through litellm, and its answer."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator
@@ -10,6 +11,7 @@ from typing import Any
 from mdmem.llm import loading
 from mdmem.llm.failures import Failure, Kind, diagnose
 from mdmem.llm.messages import Reply, ToolCall
+from mdmem.text import thinking
 
 
 def whole(request: dict[str, Any], deadline: float) -> Any:
@@ -47,18 +49,36 @@ def to_reply(response: Any, cost: float | None) -> Reply:
         ToolCall(call.id, call.function.name or "", call.function.arguments or "{}")
         for call in message.tool_calls or ()
     )
-    text = message.content or ""
+    text = thinking.answer(message.content or "")
     if finish == "content_filter":
         raise Failure(Kind.FILTERED)
     if not text.strip() and not calls:
         raise Failure(Kind.SPENT if finish == "length" else Kind.EMPTY)
-    thinking = {
+    thoughts = {
         name: value
         for name in ("thinking_blocks", "reasoning_content", "reasoning_items")
         if (value := getattr(message, name, None))
     }
     usage = response.usage
-    return Reply(text, calls, usage.prompt_tokens, usage.completion_tokens, cost, finish == "length", thinking)
+    return Reply(
+        text,
+        calls,
+        usage.prompt_tokens,
+        usage.completion_tokens,
+        cost,
+        finish == "length",
+        thoughts,
+        _first_word(response),
+    )
+
+
+def _first_word(response: Any) -> dict[str, float]:
+    tokens = getattr(getattr(response.choices[0], "logprobs", None), "content", None)
+    odds: dict[str, float] = {}
+    for token in tokens[0].top_logprobs if tokens else ():
+        word = token.token.strip().lower()
+        odds[word] = odds.get(word, 0) + math.exp(token.logprob)
+    return odds
 
 
 def price(response: Any, model: str) -> float | None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from enum import Enum
 
-from mdmem.errors import ModelError, WindowExceeded
+from mdmem.errors import ModelError, Unanswered, WindowExceeded
 from mdmem.llm.route import Route
 
 
@@ -29,6 +29,7 @@ class Kind(Enum):
 
 
 TRANSIENT = (Kind.RATE, Kind.SERVER, Kind.UNREACHABLE, Kind.BROKEN)
+OF_THE_REQUEST = (Kind.REFUSED, Kind.EMPTY, Kind.SPENT, Kind.FILTERED)
 ANOTHER = "choose another model with --model"
 FIXES = {
     Kind.CREDIT: f"add credit, or {ANOTHER}",
@@ -72,7 +73,13 @@ def explain(failure: Failure, route: Route) -> ModelError:
     what = f"{route.name}{place} {failure.kind.value}"
     if failure.kind in QUOTED and failure.detail:
         what += f" ({one_line(failure.detail)})"
-    error = WindowExceeded if failure.kind is Kind.OVERFLOW else ModelError
+    error = (
+        WindowExceeded
+        if failure.kind is Kind.OVERFLOW
+        else Unanswered
+        if failure.kind in OF_THE_REQUEST
+        else ModelError
+    )
     if failure.kind is Kind.KEY and not os.environ.get(route.key_variable):
         return error(_without_keys(f"{route.name}{place} needs a key: set {route.key_variable}"))
     return error(_without_keys(f"{what}: {_fix(failure.kind, route)}"))
@@ -124,7 +131,7 @@ def _kind_of_answer(status: object, text: str) -> Kind:
     if status == 404 or NO_MODEL.search(text):
         return Kind.UNKNOWN
     if status == 403:
-        return Kind.KEY
+        return Kind.FILTERED if re.search("moderation|flagged", text, re.IGNORECASE) else Kind.KEY
     if not isinstance(status, int) or status < 400:
         return Kind.OTHER
     return Kind.SERVER if status >= 500 else Kind.REFUSED

@@ -30,6 +30,8 @@ class Reply:
     cut: bool  # stopped at max_tokens
     # Models that think refuse a tool's result unless the thinking behind the call comes back with it.
     thinking: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    # From an embedded model that was asked for one token: the probability of each likely one, in lower case.
+    first_word: dict[str, float] = field(default_factory=dict, repr=False, compare=False)
 
     def as_message(self) -> Message:
         """This reply as the next message of its conversation."""

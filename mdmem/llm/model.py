@@ -1,5 +1,6 @@
 """A language model, wherever it runs."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from mdmem.llm import loading, ollama, request, route
 from mdmem.llm.attempts import Attempts
 from mdmem.llm.embedded.server import Server
 from mdmem.llm.embedded.weights import Weights
+from mdmem.llm.listening import Listener
 from mdmem.llm.messages import Message, Reply, Tool
 from mdmem.llm.providers import facts
 
@@ -38,6 +40,7 @@ class Model:
         self._notify = notify
         self._progress = progress
         self._weights = Weights(name, cache)
+        self._habit = cache / "thinks-first" / re.sub(r"[^\w.-]+", "--", name)[-100:]
         self._server: Server | None = None
         self._refused: set[str] = set()
 
@@ -90,11 +93,13 @@ class Model:
             arguments["tools"] = request.tool_list(tools)
         if choices and self.embedded:
             arguments["extra_body"] = {"grammar": request.grammar(choices)}
+            arguments |= {"logprobs": True, "top_logprobs": 12} if max_tokens == 1 else {}
         elif schema:
             arguments["response_format"] = request.json_format(schema)
         if exact:
             arguments["temperature"] = 0
-        return Attempts(self._route(), self._refused, self._notify, on_text).run(arguments)
+        listener = Listener(on_text, self._habit, self._notify)
+        return Attempts(self._route(), self._refused, self._notify, listener).run(arguments)
 
     def close(self) -> None:
         """Free an embedded model's memory. A later reply loads it again."""

@@ -4,7 +4,7 @@ from mdmem import disk
 from mdmem.checks import admit
 from mdmem.checks.admit import Remembered
 from mdmem.checks.plan import Op
-from mdmem.checks.verdicts import Judge
+from mdmem.checks.rules import Rules
 from mdmem.errors import NotFound, Refused, UsageError
 from mdmem.formats import notes
 from mdmem.store import agents, create
@@ -19,15 +19,15 @@ def remember(workspace: Workspace, op: Op, speaker: str) -> Remembered:
     """Adds a line to the agent's own file. It is checked like a note, and if held it waits in the inbox as a note."""
     if not workspace.agent:
         raise UsageError("--own is for an agent's own file. Name the agent with --agent or MDMEM_AGENT.")
-    if op.overrides or op.pinned or op.expires or op.tags:
-        raise UsageError("An agent's own line is only words: it has no tags, pin, expiry or overrides.")
+    if op.overrides or op.pinned or op.expires or op.tags or op.cues:
+        raise UsageError("An agent's own line is only words: it has no tags, cues, pin, expiry or overrides.")
     old = _retirable(workspace, op.targets[0]) if op.targets else None
     plain = Op("add", one_line(op.text), type=op.type or "lesson", scope=old.store.scope if old else op.scope)
     create.ensure_project(workspace)
-    (verdict,) = Judge(workspace, []).all([plain], speaker)
-    if verdict.status == "rejected" or not plain.text:
-        raise Refused(f"Nothing was changed: {verdict.reason if plain.text else 'there is no text'}.")
-    if verdict.status == "held":
+    (ruling,) = Rules(workspace, []).all([plain], speaker)
+    if ruling.status == "rejected" or not plain.text:
+        raise Refused(f"Nothing was changed: {ruling.reason if plain.text else 'there is no text'}.")
+    if ruling.status == "held":
         return admit.remember(workspace, plain, speaker)
     return _add(workspace, agents.line_of(workspace.store(plain.scope), workspace.agent, plain.text), old)
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mdmem import disk
 from mdmem.checks import admit
@@ -20,6 +20,7 @@ from mdmem.store.history import Commit
 from mdmem.store.workspace import Workspace, find_note
 from mdmem.store.write import writing
 from mdmem.text import dates, one_line
+from mdmem.text.compare import comparison_key
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,8 +56,10 @@ def show(workspace: Workspace, id: str) -> Shown:
     note = find_note(known, id)
     commits = history.log(workspace, note, None, patch=False)
     targets = note.supersedes + note.overrides + (note.proposed.targets if note.proposed else ())
+    first = history.first_wording(workspace.store(note.scope), commits[-1].commit, note.id) if commits else None
+    is_reworded = note.quote and first and comparison_key(first) != comparison_key(note.text)
     return Shown(
-        **vars(note),
+        **vars(replace(note, corrected=True, checked="person") if is_reworded else note),
         commit=commits[-1].commit if commits else None,
         replaces=tuple(other for other in known if other.id.startswith(targets) and other is not note),
         replaced_by=tuple(other for other in known if note.id.startswith(other.supersedes) and other is not note),
@@ -80,6 +83,7 @@ def remember(
     pin: bool,
     untrusted: bool,
     own: bool,
+    cues: tuple[str, ...],
 ) -> Remembered:
     workspace.store(scope)
     if (last_day := dates.parse(expires)) and last_day[:10] < dates.today():
@@ -94,6 +98,7 @@ def remember(
         tags=tags,
         expires=expires or "",
         pinned=pin,
+        cues=cues,
     )
     speaker = "untrusted" if untrusted else _speaker(workspace)
     if own or (supersedes and _is_agent_line(workspace, supersedes)):

@@ -15,7 +15,7 @@ from mdmem.store.store import Store
 from mdmem.store.workspace import Workspace, find_note
 from mdmem.store.write import writing
 from mdmem.sync import erase
-from mdmem.text.compare import bare
+from mdmem.text.compare import words_key
 
 # For each note and each line of an agent's own, by its id: the wordings that it has had, the latest first.
 Wordings = dict[str, list[dict[str, Any]]]
@@ -27,8 +27,8 @@ def purge(workspace: Workspace, id: str) -> list[Commit]:
     known = workspace.notes()
     past = {store: _wordings(store, known) for store in workspace.stores}
     note = _find(known, past, id)
-    words = bare(note.text)
-    ids = {store: {id for id, found in past[store].items() if bare(found[0]["text"]) == words} for store in past}
+    words = words_key(note.text)
+    ids = {store: {id for id, found in past[store].items() if words_key(found[0]["text"]) == words} for store in past}
     ids[workspace.store(note.scope)].add(note.id)
     versions = [version for store in past for id in ids[store] for version in past[store][id]]
     # A shared note may have been said in any project. The note's own store goes last, so a purge can be repeated.
@@ -76,13 +76,15 @@ def _check_pages(store: Store, wording: Wording) -> None:
 
 def _erase(workspace: Workspace, note: Note, wording: Wording, ids: dict[Store, set[str]]) -> list[Commit]:
     """Erases the words from the stores, logs and leftovers. Every store is checked before any is touched."""
-    erasers = {store: _eraser(wording, note, own_ids or {note.id}) for store, own_ids in ids.items()}
+    erasers = {
+        store: _eraser(wording, note, own_ids or {note.id}, bool(store.project)) for store, own_ids in ids.items()
+    }
     for store, eraser in erasers.items():
         with writing(workspace, history.PURGE, [store]):
             pass  # hand edits are committed first, so that nothing else of theirs is touched
         erase.check(workspace, store, eraser)
     _erase_from_state(workspace, wording)
-    erase.erase_leftovers(workspace, _eraser(wording, note, set().union(*ids.values())))
+    erase.erase_leftovers(workspace, _eraser(wording, note, set().union(*ids.values()), True))
     commits = []
     for store, eraser in erasers.items():
         pages = _page_notices(store, wording)
@@ -96,15 +98,15 @@ def _erase(workspace: Workspace, note: Note, wording: Wording, ids: dict[Store, 
     return commits
 
 
-def _eraser(wording: Wording, note: Note, ids: set[str]) -> erase.Eraser:
+def _eraser(wording: Wording, note: Note, ids: set[str], in_project: bool) -> erase.Eraser:
     def from_file(path: str, content: str) -> str | None:
         is_note = path.startswith(notes.FOLDERS) and documents.is_markdown(path)  # or a copy that a sync kept
         is_purged = is_note and notes.values(documents.salvage(content), path)["id"] in ids
         if is_purged or wording.is_its_page(path, content):
             return None
         if agents.owner_of(path):
-            content = agents.without_items(content, lambda words: bare(words) == bare(note.text))
-        return wording.from_file(path, content)
+            content = agents.without_items(content, lambda words: words_key(words) == words_key(note.text))
+        return wording.from_file(path, content, in_project)
 
     return erase.Eraser(from_file, wording.from_message, tuple(sorted(ids)))
 

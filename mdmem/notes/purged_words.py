@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from functools import reduce
 from typing import Any
 from urllib.parse import unquote
 
@@ -48,7 +49,7 @@ class Wording:
     def is_in(self, words: str) -> bool:
         return bool(self._everywhere.search(words))
 
-    def from_file(self, path: str, content: str) -> str:
+    def from_file(self, path: str, content: str, in_project: bool = False) -> str:
         if router.is_generated(path):
             content = "\n".join(line for line in content.split("\n") if not self._links_to_note(line))
         elif path.startswith(("briefings/", "planning/kanban")):
@@ -56,8 +57,7 @@ class Wording:
         elif path.startswith(CONVERSATIONS):
             content = self._from_conversation(path, content)
         elif path in (working.HANDOFF, working.WORKING_MEMORY) and (section := sections.read(content)):
-            session = working.handoff_origin(content)[0] or _NO_SESSION
-            lines = (self._from_progress(line, session) for line in section.split("\n"))
+            lines = (self._from_progress(line, content, in_project) for line in section.split("\n"))
             content = content.replace(section, "\n".join(lines))
         if notes.is_note(path):  # its quote may be the same sentence; a bare [ would read as a list
             return self._everywhere.sub(MARK.strip("[]"), content)
@@ -76,10 +76,13 @@ class Wording:
         cited = re.search(r"sessions/(\S+)\.md", line)
         return self._from_line(line, cited[1] if cited else _NO_SESSION)
 
-    def _from_progress(self, line: str, session: str) -> str:
-        """Scrubs a line of the handoff or a project's next action like the summary that it was copied from."""
-        if project := re.fullmatch(r"(- \*\*(.+?)\*\* \([\d-]+\): )(.*)", line):
-            return project[1] + self._from_line(project[3], self._projects.get(project[2], _NO_SESSION))
+    def _from_progress(self, line: str, content: str, in_project: bool) -> str:
+        """Scrubs a line of the handoff or a working memory like the summary that it was copied from."""
+        if named := re.fullmatch(r"(- \*\*(.+?)\*\* \([\d-]+\): )(.*)", line):
+            # A project's threads do not say which conversation they are from.
+            sessions = self._projects.values() if in_project else [self._projects.get(named[2], _NO_SESSION)]
+            return named[1] + reduce(self._from_line, sessions or [_NO_SESSION], named[3])
+        session = working.line_session(line, content) or _NO_SESSION
         return self._from_line(line, session) if line.startswith("- ") and not line.startswith("- **") else line
 
     def _from_conversation(self, path: str, content: str) -> str:

@@ -1,6 +1,7 @@
 """The inbox: accepting or rejecting what was held."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from mdmem.checks.edits import check_edit
 from mdmem.errors import NotFound, Refused
@@ -94,7 +95,7 @@ def accept(workspace: Workspace, id: str, words: str | None, keep_both: bool, re
             if op == "digest":
                 _file_digest(change, note)
             else:
-                _admit(change, note, op, targets)
+                _admit(change, note, op, targets, is_reworded=words is not None and words.strip() != note.text)
         proposals.withdraw(change, proposals.outdated(change.notes))
     return change.commits
 
@@ -119,8 +120,8 @@ def _is_doubted(note: Note) -> bool:
 
 def _correct(change: Change, wrong: Held, words: str) -> None:
     """Supersedes a wrong note with a new one, since the quote that it rests on does not support the new words."""
-    inherited = ("scope", "type", "tags", "entities", "files", "overrides", "pinned", "locked")
-    kept = {key: getattr(wrong, key) for key in inherited}
+    inherited = ("scope", "type", "tags", "entities", "files", "cues", "overrides", "pinned", "locked")
+    kept: dict[str, Any] = {key: getattr(wrong, key) for key in inherited} | {"checked": "person"}
     author = change.workspace.person.name
     right = Note(id=notes.new_id(), text=words, created=dates.now(), author=author, supersedes=(wrong.id,), **kept)
     change.draft(wrong.scope).retire(wrong, f"superseded by {right.id}", proposed=None)
@@ -134,7 +135,7 @@ def _still_live(change: Change, note: Held) -> list[Note]:
     return live
 
 
-def _admit(change: Change, note: Held, op: str, targets: list[Note]) -> None:
+def _admit(change: Change, note: Held, op: str, targets: list[Note], is_reworded: bool) -> None:
     """Makes a held note live. It supersedes the targets in its own store, and only overrides those in the other."""
     replaced = [target for target in targets if op != "add" and target.scope == note.scope]
     for target in replaced:
@@ -144,7 +145,8 @@ def _admit(change: Change, note: Held, op: str, targets: list[Note]) -> None:
         "overrides": [*note.overrides, *(target.id for target in targets if target not in replaced)],
     }
     cleared = dict.fromkeys(("proposed", *proposals.FIELDS))
-    change.draft(note.scope).move(note, f"memory/{note.type}", **cleared, **relations)
+    checked = {"checked": "person"} | ({"corrected": True} if is_reworded and note.quote else {})
+    change.draft(note.scope).move(note, f"memory/{note.type}", **cleared, **relations, **checked)
 
 
 def _grant(change: Change, note: Held, op: str, targets: list[Note]) -> None:

@@ -72,11 +72,14 @@ def rank(
 
 
 def _lift_linked(ranked: list[Candidate], follow: Follow) -> bool:
-    """Lifts, or adds, the best passage of each file that a leading passage links to. True if any was."""
+    """Lifts, or adds, the best passage of each file that a leader or its header links to. True if any was."""
     lifted = False
     for leader in ranked[:FOLLOWED]:
         targets = wikilinks.targets(leader.passage.text) if not leader.passage.untrusted else ()
-        for start in filter(None, (follow(target, leader) for target in targets if len(targets) <= _MOST_LINKS)):
+        few = [
+            target for links in (targets, leader.file.property_links) if len(links) <= _MOST_LINKS for target in links
+        ]
+        for start in filter(None, (follow(target, leader) for target in few)):
             same_file = (other for other in ranked if other.index is start.index and other.file.path == start.file.path)
             if not (known := next(same_file, None)):
                 ranked.append(known := start)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mdmem import disk, text
 from mdmem.errors import NotFound, Refused
-from mdmem.formats import working
+from mdmem.formats import transcripts, working
 from mdmem.index import source_index, sources
 from mdmem.index.source_index import SourceIndex
 from mdmem.index.sources import Source
@@ -23,6 +23,7 @@ from mdmem.text import secrets
 class Reading(NamedTuple):
     text: str
     outside: bool  # not from a store, so its words are no one's in particular
+    is_searched: bool  # recall may send it anyway
 
     @property
     def framed(self) -> str:
@@ -47,8 +48,22 @@ def read(workspace: Workspace, path: str, first_line: int, budget: int) -> Readi
             lines = dict(enumerate(secrets.redact(disk.read_text(file)).split("\n"), 1))
         else:
             raise Refused(f"{path} is ignored or excluded, so it is not read.")
-        return Reading(_page(lines, first_line, budget), not source.store)
+        return Reading(
+            _page(lines, first_line, budget), not source.store, source.scope != "repo" or _is_searched(source, relative)
+        )
     raise NotFound(f"There is no file {path}. Give a path as recall cites it, or one from the project's top folder.")
+
+
+def trust_of(workspace: Workspace, path: str) -> str:
+    """Returns how far the file at an absolute path is trusted, as one of the values of `Attachment.trust`."""
+    for source, relative in sorted(_locations(sources.of(workspace), path), key=lambda place: len(place[1])):
+        if source.store and source.kind(relative) in ("note", "transcript", "summary"):
+            break  # as a whole file, it may have what recall hides
+        if _is_searched(source, relative):
+            return transcripts.KNOWN
+        if source.scope == "repo" and disk.inside(source.root, relative) and _may_read(workspace, source, relative):
+            return transcripts.PROJECT
+    return transcripts.UNTRUSTED
 
 
 def _locations(places: list[Source], path: str) -> list[tuple[Source, str]]:
@@ -66,6 +81,10 @@ def _may_read(workspace: Workspace, source: Source, path: str) -> bool:
         in_store = any((folder / SETTINGS_FILE).exists() for folder in (source.root / path).parents)
         excluded = sources.exclusions_of(workspace, source.root).cover(path)
         return not in_store and not excluded and not outer.ignores(source.root, path)
+    return _is_searched(source, path)
+
+
+def _is_searched(source: Source, path: str) -> bool:
     parts = path.split("/")
     folders = ["/".join(parts[:count]) + "/" for count in range(1, len(parts))]
     return source.has(path) and all(map(source.wanted, folders)) and not any(part.startswith(".") for part in parts)

@@ -29,13 +29,3 @@ def _sifted(terms: set[str], notes: list[Note], least: float) -> list[Note]:
         shared.update({at for spelling in spellings for at, words in enumerate(lowered) if spelling in words})
     enough = least * len(terms)
     return [note for at, note in enumerate(notes) if shared.get(at, 0) >= enough or not note.text.isascii()]
-
-
-def related(words: str, notes: list[Note], most: int) -> list[Note]:
-    """Returns at most `most` notes that a conversation touches on, so that a model knows what is stored already."""
-    if len(notes) <= most:
-        return notes
-    from mdmem.index.bm25 import best_first
-
-    documents = [text.terms(" ".join([note.text, *note.tags, *note.entities])) for note in notes]
-    return [notes[at] for at in best_first(documents, list(dict.fromkeys(text.terms(words)))[:400])[:most]]

@@ -72,6 +72,8 @@ def _file_entries(workspace: Workspace, store: Store, past: list[Fact]) -> list[
     entries = []
     for section, path in files.items():
         content = current(workspace, store, path, past)
+        if section == "Working memory" and store is workspace.project:
+            content = working.without_steps_of(content, current(workspace, store, working.HANDOFF, []))
         if section == "Your own notes":
             content = agents.with_ids(store, workspace.agent or "", content)
         entries += [Entry(store.scope, section, entry) for entry in working.entries(content)]
@@ -90,11 +92,11 @@ def current(workspace: Workspace, store: Store, path: str, past: list[Fact]) -> 
     except Refused as error:
         workspace.warn(str(error))
         return ""
-    session = working.handoff_origin(content)[0] or "-"
 
     def kept(line: str) -> str:
         project = re.match(r"- \*\*.+?\*\* \([\d-]+\)", line)
         start, words = (project[0], line[project.end() :]) if project else ("", line)
+        session = working.line_session(line, content) or "-"
         return line if not line.startswith("- ") or facts.without(past, words, session) == words else start
 
     lines = sections.read(content).split("\n")

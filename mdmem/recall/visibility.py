@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from mdmem import text
-from mdmem.formats import notes
+from mdmem.formats import notes, summaries
 from mdmem.formats.notes import Liveness
 from mdmem.index.records import Block, File, Passage
 from mdmem.index.source_index import SourceIndex
@@ -53,6 +53,7 @@ class Visibility:
         self, indexes: list[SourceIndex], request: Request, is_person: Callable[[str | None], bool] = lambda _: True
     ) -> None:
         self._is_person = is_person
+        self._passing: dict[str, set[str]] = {}  # by conversation
         self.indexes = indexes
         self.request = request
         as_of = request.filter.as_of or None
@@ -125,7 +126,18 @@ class Visibility:
         if passage.untrusted or file.kind not in ("transcript", "summary"):
             return "" if passage.untrusted else passage.text
         facts = {fact for term in text.terms(passage.text) for fact in self._dead_by_term.get(term, ())}
-        return without(facts, passage.text, file.session, passage.turn, passage.role, file.given)
+        return without(facts, self._lasting(file, passage), file.session, passage.turn, passage.role, file.given)
+
+    def _lasting(self, file: File, passage: Passage) -> str:
+        """Returns a passage without the instructions that consolidation found to be for one reply."""
+        if passage.role != "user":
+            return passage.text
+        if file.session not in self._passing:
+            found = (summary for index in self.indexes for summary in index.at(summaries.path_of(file.session)))
+            self._passing[file.session] = {key for summary in found for key in summary.passing}
+        sentences = text.sentences(passage.text) if (keys := self._passing[file.session]) else []
+        kept = [sentence for sentence in sentences if summaries.sentence_key(sentence) not in keys]
+        return passage.text if kept == sentences else " ".join(kept)
 
     def censored(self, file: File, block: Block, terms: set[str]) -> Block:
         """Returns the block without the terms of hidden text, which must not draw in the turns around it."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from mdmem.errors import NotFound, UsageError
 from mdmem.recall.pages import Page, Pages
 from mdmem.store.workspace import Workspace
-from mdmem.text import one_line, wikilinks
+from mdmem.text import one_line
 from mdmem.text.wikilinks import folded, is_attachment
 
 MOST_EDGES = 250
@@ -103,8 +103,8 @@ class _Web:
             if target and target.live:
                 self._add(page, self.id_of(target), "link")
             elif not target and not is_attachment(link) and page.file.kind != "summary":
-                id = _name_id(wikilinks.name_of(link))
-                self.names.setdefault(id, (link.rpartition("/")[2].removesuffix(".md"), "unwritten"))
+                id = _name_id(name := link.removesuffix(".md"))
+                self.names.setdefault(id, (name, "unwritten"))
                 self._add(page, id, "link")
 
     def _add_entities(self, page: Page) -> None:

@@ -144,6 +144,14 @@ def _notes_touched(git: Git, record: Record) -> set[str]:
     return {entry.note["id"] for entry in entries if entry.note}
 
 
+def first_wording(store: Store, commit: str, id: str) -> str | None:
+    """Returns a note's text in the commit that first recorded it."""
+    with repo.opened(store.root) as git:
+        files = ((path, blob) for path, (_, blob) in git.changes(git.record(commit)).items() if notes.is_note(path))
+        found = (catalog.entry_of(path, git.blob(blob)).note for path, blob in files if blob)
+        return next((note["text"] for note in found if note and note["id"] == id), None)
+
+
 def wordings(store: Store) -> Iterator[dict[str, Any]]:
     """Yields the values and path of every note, and every agent's line, that was ever committed, newest first."""
     seen = set()

@@ -157,7 +157,7 @@ def _changed_since(step: Step, path: str) -> Refused:
 
 
 def _still_counts(draft: Draft, id: str | None) -> bool:
-    """Whether a note that has left its file still counts: elsewhere, as a successor, or through its own."""
+    """True if a note whose file has gone is still live or held elsewhere, or replaces or is replaced by another."""
     return any(
         (note.id == id and (note.state != "dead" or note.supersedes)) or id in note.supersedes for note in draft.notes
     )

@@ -59,9 +59,12 @@ class Workspace:
         """Returns the person's git names and login. Cached, since parsing git's settings would slow every recall."""
         project = self.project.project if self.project else None
         key = [file.read_bytes() for file in outer.settings_files(project) if os.access(file, os.R_OK)]
-        return disk.cached(
-            self.nearest.cache / "names", key, lambda: [*outer.user_values(project, "name"), outer.login()]
-        )
+
+        def names() -> list[str]:
+            return [*outer.user_values(project, "name"), outer.login()]
+
+        includes_others = any(b"[include" in settings.lower() for settings in key)  # which may change unseen
+        return names() if includes_others else disk.cached(self.nearest.cache / "names", key, names)
 
     @property
     def nearest(self) -> Store:

@@ -93,8 +93,11 @@ def _without_section(path: str, text: str) -> str:
 def _merge_handoff(versions: Versions) -> str | None:
     changed = [text for text in versions[1:] if sections.read(text) != sections.read(versions.old)] or [versions.mine]
     old, mine, other = map(working.handoff_origin, versions)
-    if len(changed) == 1 or mine != other:
-        return sections.read(max(changed, key=lambda text: (dates.moment_of(working.handoff_origin(text)[1]), text)))
+    if len(changed) == 1:
+        return sections.read(changed[0])
+    if mine != other:
+        earlier, later = sorted(changed, key=lambda text: (dates.moment_of(working.handoff_origin(text)[1]), text))
+        return sections.read(working.merged(versions.old, earlier, later))
     parsed = [summaries.parse(sections.read(text)) for text in changed]
     written = [sections.read(working.with_handoff("", *mine, summary)) for summary in parsed]
     if mine == old or written != list(map(sections.read, changed)):

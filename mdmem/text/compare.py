@@ -42,7 +42,7 @@ def likely_pairs(terms: Sequence[frozenset[str]], least: float) -> Iterator[tupl
                 having.setdefault(term, []).append(at)
 
 
-def bare(words: str) -> str:
+def words_key(words: str) -> str:
     """Returns `words` without case and punctuation. Notes that are equal in this form cannot be purged apart."""
     found = re.findall(r"[^\W_]+", words.casefold())
     return " ".join(found) if len(found) > 1 else comparison_key(words)

@@ -1,8 +1,9 @@
 """Dates as mdmem writes them, and as people do."""
 
 import re
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
+_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
 MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
@@ -77,3 +78,14 @@ def _day(year: str, month: str | int, day: str) -> str | None:
         return date(int(year), int(month), int(day)).isoformat()
     except ValueError:
         return None
+
+
+def with_days_named(sentence: str, time: str) -> str:
+    """Returns a sentence that was said at `time` with the date beside "yesterday", "today" and "tomorrow"."""
+    if not (day := parse(time)):
+        return sentence
+
+    def dated(word: re.Match[str]) -> str:
+        return f"{word[0]} ({date.fromisoformat(day[:10]) + timedelta(_DAYS[word[0].lower()])})"
+
+    return re.sub(rf"(?ai)(?<!before )(?<!after )\b(?:{'|'.join(_DAYS)})\b(?!['’])", dated, sentence)

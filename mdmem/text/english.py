@@ -58,3 +58,18 @@ QUESTION = r"\?|^(?:what|why|how|when|where|who|which) (?:d[io]|is|are|w)"
 ASKING = (
     r"[?？؟]|\.md\b|(?:^|[.!,] )(?:wh[a-z]+|how|is|are|do|does|did|tell|explain|summari[sz]e|list|show|find|remind)\b"
 )
+
+# For the check on operations that no model has judged. They are not to grow: a model judges meaning.
+AMOUNTS = NUMBERS | {"first": "1", "second": "2", "third": "3", "fourth": "4", "fifth": "5", "noon": "12"}
+AMOUNTS |= {"forty": "40", "fifty": "50", "hundred": "100", "thousand": "1000", "dozen": "12"}
+FRAMING = """
+    user person prefer preference like want use decided chose choose project team always never every
+    keep need require set now instead rather longer anymore reason since make get go one default
+    benutzer benutzerin nutzer nutzerin usuario usuaria utilisateur utilisatrice utente пользователь
+"""
+AGAINST = (
+    r"avoid\w*|stop\w*|quit|hates?|dislikes?|drop\w*|ditch\w*|skip\w*|ban\w*|forbid\w*|prohibit\w*|left|remov\w*"
+    r"|reject\w*|omit\w*|exclud\w*|lacks?|missing|fail\w*|disabl\w*|off|forget|away from|instead of|rather than|over"
+    r"|sans|sin|sem|ohne|без"
+)
+LIMITING = r"only|just|instead|switch\w*|mov\w*|replac\w*|chang\w*|gone|any|now|un\w{4,}|\w+less"

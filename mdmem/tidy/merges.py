@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from mdmem import disk, text
 from mdmem.checks import plan as plans
-from mdmem.checks.verdicts import Judge
+from mdmem.checks.rules import Rules
 from mdmem.errors import ModelError, Refused
 from mdmem.formats import notes
 from mdmem.formats.notes import Note
@@ -38,17 +38,17 @@ def faults(workspace: Workspace, known: list[Note], candidates: list[Note], mode
     related = _related(candidates, asked | dismissals.read(workspace.stores) | waiting)
     if not related:
         return
-    verdicts = Judge(workspace, known).all(op for op in _ask(workspace, model, related).ops if op.op == "merge")
+    rulings = Rules(workspace, known).all(op for op in _ask(workspace, model, related).ops if op.op == "merge")
     proposed = set()
-    for verdict in verdicts:
-        if verdict.status == "held" and verdict.note:
-            reason = f"They could be one note: “{one_line(verdict.note.text, 300)}”"
+    for ruling in rulings:
+        if ruling.status == "held" and ruling.note:
+            reason = f"They could be one note: “{one_line(ruling.note.text, 300)}”"
             command = "mdmem tidy --apply && mdmem review"
-            found = fault("merge", reason, command, *verdict.targets, proposal=verdict.note)
+            found = fault("merge", reason, command, *ruling.targets, proposal=ruling.note)
             proposed.add(found.finding.id)
             yield found
-        elif verdict.status == "rejected":
-            workspace.notify(f"A merge by {model.name} was rejected: {verdict.reason}.")
+        elif ruling.status == "rejected":
+            workspace.notify(f"A merge by {model.name} was rejected: {ruling.reason}.")
     with suppress(OSError):
         settled = asked | (related.keys() - proposed)
         disk.write(file, "\n".join(sorted(settled)).encode(), durable=False)

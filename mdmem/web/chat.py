@@ -11,8 +11,9 @@ from mdmem.chat.conversation import Answer
 from mdmem.errors import NotFound, Refused
 from mdmem.formats import transcripts
 from mdmem.formats.notes import Note
+from mdmem.text import thinking
 from mdmem.web import markup
-from mdmem.web.desk import AtDesk, Desk, MaybeText, Talk, Text
+from mdmem.web.desk import AtDesk, Desk, Flag, MaybeText, Talk, Text
 from mdmem.web.files import rendered
 from mdmem.web.streams import Stream
 
@@ -56,11 +57,15 @@ def begin(desk: AtDesk, session: MaybeText = None) -> Response:
 
 @router.post("/send")
 async def send(
-    desk: AtDesk, session: Text, message: Text, attachments: Annotated[tuple[Attached, ...], Body()] = ()
+    desk: AtDesk,
+    session: Text,
+    message: Text,
+    attachments: Annotated[tuple[Attached, ...], Body()] = (),
+    trust: Flag = False,
 ) -> Response:
     """Streams the reply to a message. The page stops it by hanging up."""
     attached = {file.name: _text_of(file) for file in attachments}
-    return desk.work(lambda stream: _reply(desk, _talk(desk, session), message, attached, stream))
+    return desk.work(lambda stream: _reply(desk, _talk(desk, session), message, attached, trust, stream))
 
 
 def _text_of(attached: Attached) -> str:
@@ -70,17 +75,17 @@ def _text_of(attached: Attached) -> str:
         raise Refused(f"Cannot attach {attached.name}: {error}.") from error
 
 
-def _reply(desk: Desk, talk: Talk, message: str, attached: dict[str, str], stream: Stream) -> object:
+def _reply(desk: Desk, talk: Talk, message: str, attached: dict[str, str], trust: bool, stream: Stream) -> object:
     words: list[str] = []
 
     def heard(more: str) -> None:
         words.append(more)
-        stream.report("html", lambda: markup.render("".join(words)))
+        stream.report("html", lambda: markup.render(thinking.answer("".join(words))))
 
     with talk.turn:  # a reply that was stopped ends at its next word, and its turn is written first
         if (model := desk.memory.model()) and model != talk.conversation.model:
             talk.conversation.model = model
-        answer = talk.conversation.send(message, attachments=attached, on_text=heard)
+        answer = talk.conversation.send(message, attachments=attached, on_text=heard, trust=trust)
         turn = len(talk.conversation.messages)
         talk.answers[turn] = shown = vars(answer) | {"turn": turn, "loaded": _loaded(desk, answer)}
     if links := desk.files.links(answer.reply):
@@ -105,7 +110,12 @@ async def preview(desk: AtDesk, session: Text) -> Response:
 
 
 @router.post("/consolidate")
-def consolidate(desk: AtDesk, key: Text, decisions: Annotated[dict[int, str | None], Body()]) -> Response:
+def consolidate(
+    desk: AtDesk,
+    key: Text,
+    decisions: Annotated[dict[int, str | None], Body()],
+    summary: Annotated[dict[str, list[str]] | None, Body()] = None,
+) -> Response:
     if key not in desk.previews:
         raise NotFound("That preview is no longer kept. Consolidate the conversation again.")
-    return desk.answer(desk.previews[key].commit(decisions))
+    return desk.answer(desk.previews[key].commit(decisions, summary))

@@ -75,6 +75,7 @@ def handoff(
     broke: Annotated[list[str] | None, _lines_option("What broke")] = None,
     blocked: Annotated[list[str] | None, _lines_option("What is in the way")] = None,
     next: Annotated[list[str] | None, _lines_option("The next step")] = None,
+    avoid: Annotated[list[str] | None, _lines_option('What must not be touched, until given again or as ""')] = None,
     as_json: Json = False,
 ) -> None:
     """Say where the work stands, replacing the last handoff. With no options, show it.
@@ -83,7 +84,7 @@ def handoff(
     """
     parts = {"done": done, "verified": verified, "broke": broke, "blocked": blocked, "next": next}
     with open_memory() as memory:
-        result = memory.handoff(**{name: lines or () for name, lines in parts.items()})
+        result = memory.handoff(avoid=avoid, **{name: lines or () for name, lines in parts.items()})
     if as_json:
         output.json(result)
     elif result.commits:

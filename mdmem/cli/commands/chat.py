@@ -28,6 +28,9 @@ def chat(
             help="Learn from it at the end. By default a conversation does, and one turn does not.", show_default=False
         ),
     ] = None,
+    trust: Annotated[
+        bool, typer.Option("--trust", help="What you pipe, attach or paste counts as your own words.")
+    ] = False,
     model: Model = None,
     api_base: ApiBase = None,
     as_json: Json = False,
@@ -51,25 +54,25 @@ def chat(
         if talking:
             from mdmem.cli.repl.loop import Repl
 
-            Repl(memory, conversation, attached).run(learning=consolidate is not False)
+            Repl(memory, conversation, attached, trust).run(learning=consolidate is not False)
             return
         conversation.warm()
         if "stdin" not in attached:
             text = piped.beside_a_message(LIMIT) if message else piped.read(LIMIT)
             if text.strip():
                 attached["stdin"] = text
-        _one_turn(conversation, " ".join(message or ()), attached, as_json)
+        _one_turn(conversation, " ".join(message or ()), attached, trust, as_json)
         if consolidate:
             learn(memory, conversation.session, lambda result: show.learned(result, stream=sys.stderr))
         elif not as_json:
             show.waiting(len(memory.review()))
 
 
-def _one_turn(conversation: "Conversation", message: str, attached: dict[str, str], as_json: bool) -> None:
+def _one_turn(conversation: "Conversation", message: str, attached: dict[str, str], trust: bool, as_json: bool) -> None:
     if as_json:
-        return output.json(conversation.send(message, attachments=attached))
+        return output.json(conversation.send(message, attachments=attached, trust=trust))
     from mdmem.cli import streaming
 
     with streaming.reply() as on_text:
-        answer = conversation.send(message, attachments=attached, on_text=on_text)
+        answer = conversation.send(message, attachments=attached, trust=trust, on_text=on_text)
     return show.usage(answer)

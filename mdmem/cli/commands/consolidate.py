@@ -1,4 +1,4 @@
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -21,12 +21,16 @@ def consolidate(
         bool, typer.Option("--imported", help="Imported conversations too, after an estimate of the tokens.")
     ] = False,
     dry_run: DryRun = False,
-    review: Annotated[bool, typer.Option("--review", help="Take, edit or drop each fact.")] = False,
+    review: Annotated[bool, typer.Option("--review", help="Take, edit or drop each fact, and the summary.")] = False,
+    cues: Annotated[bool, typer.Option("--cues", help="Only give cues to the notes that have none.")] = False,
     method: Annotated[
-        str | None, typer.Option(metavar="METHOD", help="plan, or select (the default for local).")
+        str | None,
+        typer.Option(metavar="METHOD", help="plan (the default), or select: your own sentences, word for word."),
     ] = None,
     prompt: Annotated[bool, typer.Option("--prompt", help="Print the next request, for any model to answer.")] = False,
-    apply: Annotated[str | None, typer.Option(metavar="FILE", help="Apply such an answer; - reads stdin.")] = None,
+    apply: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Apply such an answer, judged only with --model; - reads stdin.")
+    ] = None,
     model: Model = None,
     api_base: ApiBase = None,
     as_json: Json = False,
@@ -40,6 +44,8 @@ def consolidate(
         raise UsageError("Give only one of --prompt, --apply and --all; --all takes no conversation.")
     if method and (prompt or apply):
         raise UsageError("--method says how mdmem's own model reads. Leave it out with --prompt and --apply.")
+    if cues and (prompt or imported):
+        raise UsageError("--cues reads no conversation. Give it alone, or with --all, --dry-run or --model.")
     if review and not output.interactive():
         raise UsageError("--review needs a terminal. Use --dry-run to look, and `mdmem undo` to take back.")
     with progress.open_memory(model=model, api_base=api_base) as memory:
@@ -52,10 +58,19 @@ def consolidate(
             estimate = memory.consolidate_estimate(session, all=everywhere, again=again, method=method)
             if not _go_ahead(estimate, dry_run, as_json):
                 return None
-        if plan is None and (session or again or everywhere or imported or memory.status().pending):
+        if (apply and model) or (
+            plan is None and (cues or session or again or everywhere or imported or memory.status().pending)
+        ):
             ask.ensure_model(memory, consolidating=True)
-        show_result = output.json if as_json else lambda result: show.learned(result, dry_run)
-        options = {"all": everywhere, "again": again, "dry_run": dry_run, "method": method, "plan": plan}
+        show_result = output.json if as_json else lambda result: (show.cued if cues else show.learned)(result, dry_run)
+        options: dict[str, Any] = {
+            "all": everywhere,
+            "again": again,
+            "dry_run": dry_run,
+            "method": method,
+            "plan": plan,
+        }
+        options |= {"model": model, "cues": cues, "review_summary": ask.review_summary if review else None}
         return learn(memory, session, show_result, review=ask.review if review else None, imported=imported, **options)
 
 

@@ -22,6 +22,9 @@ def remember(
     type: Type = None,
     shared: Annotated[bool, typer.Option("--shared", help="It holds in every project.")] = False,
     tags: Tags = None,
+    cues: Annotated[
+        list[str] | None, typer.Option("--cue", metavar="TEXT", help="A task in which it matters; may be repeated.")
+    ] = None,
     supersedes: Annotated[str | None, typer.Option(metavar="ID", help="The note that it replaces.")] = None,
     overrides: Annotated[str | None, typer.Option(metavar="ID", help="A shared note that does not hold here.")] = None,
     expires: Annotated[str | None, typer.Option(metavar="DATE", help="The last day on which it holds.")] = None,
@@ -47,6 +50,7 @@ def remember(
             pin=pin,
             untrusted=untrusted,
             own=own,
+            cues=cues or (),
         )
         if as_json:
             output.json(result)

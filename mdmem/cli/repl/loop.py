@@ -14,7 +14,8 @@ from mdmem.memory import Memory
 
 
 class Repl:
-    def __init__(self, memory: Memory, conversation: Conversation, attached: dict[str, str]) -> None:
+    def __init__(self, memory: Memory, conversation: Conversation, attached: dict[str, str], trust: bool) -> None:
+        self._trusts_all = trust
         self._memory = memory
         self._conversation = conversation
         self._slash = Slash(memory, conversation, attached)
@@ -78,7 +79,8 @@ class Repl:
 
     def _send(self, message: str) -> None:
         attached, self._slash.attached = self._slash.attached | self._area.pastes_in(message), {}
+        trust, self._slash.trusts_next = self._trusts_all or self._slash.trusts_next, False
         with streaming.reply() as on_text:
-            answer = self._conversation.send(message, attachments=attached, on_text=on_text)
+            answer = self._conversation.send(message, attachments=attached, trust=trust, on_text=on_text)
         self._slash.last_notes = list(answer.recall.notes)
         show.usage(answer)

@@ -24,6 +24,7 @@ class Slash:
         self.conversation = conversation
         self.attached = attached  # goes with the next message
         self.last_notes: list[str] = []  # the ids of the notes that the last reply rested on
+        self.trusts_next = False
         self.draft = ""  # put into the next prompt
 
     @classmethod
@@ -115,6 +116,12 @@ class Slash:
         name = path.strip("'\"")
         self.attached[name] = disk.read_text(Path(name).expanduser(), MAX_ATTACHMENT_BYTES)
         note(f"{name} goes with your next message.")
+
+    def do_trust(self, _: str) -> None:
+        """/trust: count what you have pasted or attached as your own words, or else what goes with your next message"""
+        names = [*self.conversation.trust(), *self.attached]
+        self.trusts_next = bool(self.attached) or not names
+        note(f"Counted as your own words: {', '.join(names) or 'what you paste or attach to your next message'}.")
 
     def do_prompt(self, name: str) -> None:
         """/prompt [NAME]: start a message from a template in prompts/"""

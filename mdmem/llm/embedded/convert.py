@@ -18,7 +18,15 @@ from mdmem.llm.loading import silence
 SETTINGS = ("config.json", "tokenizer.json", "tokenizer_config.json")
 TEMPLATE = "chat_template.jinja"
 # llama.cpp's name for each way of splitting text, by the steps that tokenizer.json lists.
-SPLITTERS: dict[tuple[str, ...], str] = {("Digits", "ByteLevel"): "smollm", ("ByteLevel",): "gpt-2"}
+SPLITTERS: dict[tuple[str, ...], str] = {
+    ("Digits", "ByteLevel"): "smollm",
+    ("ByteLevel",): "gpt-2",
+    ("Split", "ByteLevel"): "llama-bpe",
+}
+# llama.cpp has one pattern for "llama-bpe", and this is the part that tells it from its relatives'.
+_LLAMA_DIGITS = r"\p{N}{1,3}"
+# SmolLM3 is Llama with no rotation in every fourth layer, which llama.cpp knows by the name.
+ARCHITECTURES = ("llama", "smollm3")
 Q8_0 = gguf.GGMLQuantizationType.Q8_0
 ROWS_AT_ONCE = 1024
 
@@ -38,9 +46,10 @@ def check(repo: str, folder: Path) -> None:
     except ValueError:
         raise _unsupported(repo, "its settings are not JSON") from None
     rope = config.get("rope_scaling") or config.get("rope_parameters") or {}
-    if config.get("model_type") != "llama" or rope.get("rope_type", rope.get("type", "default")) != "default":
+    if config.get("model_type") not in ARCHITECTURES or rope.get("rope_type", rope.get("type", "default")) != "default":
         raise _unsupported(repo, "it does not have the plain Llama layout")
-    if _splitting_steps(tokenizer) not in SPLITTERS:
+    patterns = [step["pattern"].get("Regex", "") for step in _steps(tokenizer) if step.get("type") == "Split"]
+    if _splitting_steps(tokenizer) not in SPLITTERS or not all(_LLAMA_DIGITS in pattern for pattern in patterns):
         raise _unsupported(repo, "its kind of tokenizer is not supported")
 
 
@@ -62,7 +71,7 @@ def convert(repo: str, folder: Path, shards: list[Path], target: Path, progress:
 def _write(repo: str, folder: Path, shards: list[Path], path: Path, progress: Progress) -> None:
     config = _read(folder, "config.json")
     tensors = [tensor for shard in shards for tensor in tensors_in(shard) if "rotary_emb" not in tensor.name]
-    writer = gguf.GGUFWriter(path, "llama")
+    writer = gguf.GGUFWriter(path, config["model_type"])
     try:
         writer.add_name(repo)
         _describe_layout(writer, config)
@@ -142,8 +151,12 @@ def _head_size(config: dict[str, Any]) -> int:
 
 
 def _splitting_steps(tokenizer: dict[str, Any]) -> tuple[str, ...]:
+    return tuple(step.get("type", "") for step in _steps(tokenizer))
+
+
+def _steps(tokenizer: dict[str, Any]) -> list[dict[str, Any]]:
     splitter = tokenizer.get("pre_tokenizer") or {}
-    return tuple(step.get("type", "") for step in splitter.get("pretokenizers", [splitter]))
+    return list(splitter.get("pretokenizers", [splitter]))
 
 
 def _is_shard(name: str) -> bool:

@@ -11,7 +11,8 @@ from mdmem.errors import ModelError, Notify, Progress
 
 DEFAULT = "Qwen/Qwen3-4B-GGUF"
 DEFAULT_SIZE = "2.5 GB"
-FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+FALLBACK = "HuggingFaceTB/SmolLM3-3B"
+_EARLIER_FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"  # a machine that has it goes on working with no download
 
 
 class Weights:
@@ -57,7 +58,8 @@ class Weights:
             return self._own_file()
         if self._source:
             return self._cached(self._source)
-        return self._cached(DEFAULT) or (self._cached(FALLBACK) if self._fell_back.exists() else None)
+        repos = [DEFAULT, FALLBACK, _EARLIER_FALLBACK] if self._fell_back.exists() else [DEFAULT]
+        return next(filter(None, map(self._cached, repos)), None)
 
     def _own_file(self) -> Path:
         path = Path(self._source).expanduser().absolute()
@@ -85,7 +87,7 @@ class Weights:
         except NotServed:
             if self._source:
                 raise
-            notify(f"The model hub does not serve {DEFAULT}; using the smaller {FALLBACK} instead")
+            notify(f"The model hub does not serve {DEFAULT}; using {FALLBACK} instead")
             if not self._cached(FALLBACK):
                 self._get(FALLBACK, notify, progress)
             self._fell_back.touch()

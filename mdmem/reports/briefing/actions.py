@@ -62,13 +62,15 @@ def stale_cards(cards: list[Card]) -> list[Item]:
 def _from_handoff(material: Material) -> Iterator[Item]:
     store = material.workspace.project
     content = _read(material, store, working.HANDOFF) if store else ""
-    (session, time), ours = working.handoff_origin(content), sections.read(content)
+    ours = sections.read(content)
     for wanted, mark in (("next", ""), ("blocked", "Blocked: ")):
         for heading, entry in _entries(content):
             if heading.startswith(wanted):
-                words = material.without_dead(entry, session) if entry in ours else entry
-                if words:
-                    yield item(mark + excerpt(words), "", working.HANDOFF, date=time if entry in ours else None)
+                words, session, day = working.line_origin(entry, content)
+                if entry not in ours:
+                    yield item(mark + excerpt(entry), "", working.HANDOFF)
+                elif words := material.without_dead(words, session):
+                    yield item(mark + excerpt(words), "", working.HANDOFF, date=day)
 
 
 def _from_working_memory(material: Material, store: Store) -> Iterator[Item]:
@@ -78,7 +80,7 @@ def _from_working_memory(material: Material, store: Store) -> Iterator[Item]:
     for heading, entry in _entries(sections.blanked(content)):
         if not heading.startswith(("archive", "done")):
             yield item(excerpt(entry), "", cited)
-    if nearest and not material.alone:
+    if nearest and not material.alone and store.scope == "shared":
         for name, (day, action) in working.projects_of(content).items():
             if action and day >= material.period.day and (words := material.without_dead(action)):
                 yield item(f"{name}: {words}", "", cited, date=day)

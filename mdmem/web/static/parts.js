@@ -83,7 +83,7 @@ export const noteCard = (note, look = "") =>
   h(
     `.note.${look}`,
     h("a.words", { href: toFile(note.citation) }, note.text),
-    note.quote && note.quote !== note.text && h("blockquote", `“${note.quote}”`),
+    note.quote !== note.text && quoted(note),
     facts(note.type, SCOPES[note.scope], day(note.created), sourceOf(note)),
   );
 
@@ -128,3 +128,13 @@ export function choice(label, options, chosen, onChoose = () => {}) {
     );
   return h(".choice", { role: "radiogroup", "aria-label": label }, Object.entries(options).map(option));
 }
+
+/** A note's quote, after the earlier turns that give it its sense. */
+export const quoted = ({ quote, exchange, corrected }) =>
+  quote &&
+  h(
+    ".exchange",
+    corrected && h("p.remark", "You have corrected it since. It was first learned from:"),
+    exchange.map((turn) => h("p.earlier", turn.replace(/^user:/, "You:").replace(/^assistant:/, "Assistant:"))),
+    h("blockquote", `“${quote}”`),
+  );

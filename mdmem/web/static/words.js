@@ -24,11 +24,12 @@ export function day(written) {
 export const clock = (written) => moment(written).toLocaleTimeString(undefined, { hour: "numeric", minute: "2-digit" });
 
 const SOURCES = {
-  user_message: "your own words",
+  user_message: "from what you said",
   manual: "written by hand",
   assistant: "found by the assistant",
   agent: "written by an agent",
   import: "imported",
   untrusted: "from untrusted text",
 };
+export const CHECKED = { model: "judged by a model", words: "only its words were checked", person: "checked by you" };
 export const sourceOf = (note) => SOURCES[note.source] ?? note.source;

@@ -93,14 +93,14 @@ function begin(mine) {
 
 const stop = () => talk.reply?.abort();
 
-async function send(message, attachments) {
+async function send(message, attachments, trust) {
   const mine = talk;
   const { signal } = (mine.reply = new AbortController());
   const body = h("div", h(".waiting", { role: "img", "aria-label": "Waiting for the model" }, h("i"), h("i"), h("i")));
   const reply = h("article.turn.assistant.unwritten", { "aria-busy": "true" }, body);
   const parts = [
     { role: "user", text: message },
-    ...attachments.map(({ name, text }) => ({ name, text, untrusted: true })),
+    ...attachments.map(({ name, text }) => ({ name, text, untrusted: !trust })),
   ];
   log.querySelector(".empty")?.remove();
   const asked = turn(parts);
@@ -118,7 +118,7 @@ async function send(message, attachments) {
     previews.delete(session);
     if (mine === talk && learn.hidden) named(session, message);
     const attached = attachments.map(({ name, data }) => ({ name, data }));
-    const answer = await stream("send", { session, message, attachments: attached }, on, signal);
+    const answer = await stream("send", { session, message, attachments: attached, trust }, on, signal);
     following(() => reply.append(evidence(answer)));
   } catch (error) {
     asked.classList.toggle("unwritten", !mine.session || error.kind === "Refused");

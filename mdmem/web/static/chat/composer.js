@@ -17,6 +17,13 @@ export function composer({ typing, send, stop }) {
 
   const field = textarea("message", "", { id: "message", "aria-label": "Message" });
   const chips = h(".chips");
+  const trust = h("input", { type: "checkbox", role: "switch", onchange: () => setAttachments(attachments) });
+  const vouching = h(
+    "label.vouching",
+    { hidden: true },
+    trust,
+    h("span", "Trust it as my own words. Otherwise nothing is learned from it."),
+  );
   const model = h("span.model");
   const action = h("span");
   const chooser = h("input", {
@@ -28,7 +35,7 @@ export function composer({ typing, send, stop }) {
   const clip = button("Attach a file", () => chooser.click(), { symbol: "attach", bare: true, look: "quiet" });
   const sendButton = button("Send", () => void submit(), { symbol: "send", bare: true, look: "primary" });
   const stopButton = button("Stop", stop, { symbol: "stop", bare: true, look: "primary" });
-  const element = h(".composer", chips, field, h(".controls", clip, chooser, model, action));
+  const element = h(".composer", chips, vouching, field, h(".controls", clip, chooser, model, action));
 
   function update() {
     field.disabled = clip.disabled = !state.model;
@@ -40,13 +47,15 @@ export function composer({ typing, send, stop }) {
 
   function setAttachments(all) {
     attachments = all;
+    vouching.hidden = !all.length;
+    trust.checked &&= all.length > 0;
     const remove = (file) => () => setAttachments(attachments.filter((other) => other !== file));
     const chip = (file) =>
       h(
         "span.chip",
         icon("attach"),
         h("span", file.name),
-        h("small", "untrusted"),
+        h("small", trust.checked ? "trusted" : "untrusted"),
         button(`Remove ${file.name}`, remove(file), { symbol: "close", bare: true, look: "quiet" }),
       );
     put(chips, all.map(chip));
@@ -88,7 +97,7 @@ export function composer({ typing, send, stop }) {
   async function submit() {
     await reading;
     if (busy || sendButton.disabled) return;
-    const sending = send(field.value.trim(), attachments);
+    const sending = send(field.value.trim(), attachments, trust.checked);
     busy = true;
     restore("", []);
     await sending;

@@ -22,8 +22,8 @@ export function turn([said, ...attachments], below) {
 }
 
 function attachment(part) {
-  const name = h("summary", tag("untrusted", "warn"), h("span", part.name || "outside text"));
-  return h("details.untrusted", lines(part), name, h("pre", part.text || "It was read, and not kept."));
+  const name = h("summary", part.untrusted ? tag("untrusted", "warn") : tag("trusted"), h("span", part.name || "outside text"));
+  return h(`details.untrusted${part.untrusted ? "" : ".trusted"}`, lines(part), name, h("pre", part.text || "It was read, and not kept."));
 }
 
 const lines = ({ line, text }) => ({ "data-first": line, "data-last": line && line + text.split("\n").length - 1 });

@@ -5,9 +5,9 @@ import { committed } from "../changes.js";
 import { turnsOf } from "../chat/turns.js";
 import { h, prose } from "../dom.js";
 import { icon } from "../icons.js";
-import { address, banner, button, facts, noteCard, section, tag, toFile } from "../parts.js";
+import { address, banner, button, facts, noteCard, quoted, section, tag, toFile } from "../parts.js";
 import { drafts, state } from "../state.js";
-import { SCOPES, capital, day, sourceOf } from "../words.js";
+import { CHECKED, SCOPES, capital, day, sourceOf } from "../words.js";
 
 const ids = new Map(); // by citation: a note's file moves when it is retired, held or accepted
 
@@ -151,12 +151,13 @@ function reasons(note) {
     );
   return [
     section(
-      note.state === "live" ? "Why it is believed" : "Where it came from",
+      note.state === "live" && !note.corrected ? "Why it is believed" : "Where it came from",
       h(
         ".why",
-        note.quote && h("blockquote", `“${note.quote}”`),
+        quoted(note),
         facts(
-          capital(sourceOf(note)),
+          note.corrected ? "Corrected by you" : capital(sourceOf(note)),
+          !note.corrected && CHECKED[note.checked],
           writer,
           day(note.created),
           `${note.confidence} confidence`,
@@ -165,6 +166,7 @@ function reasons(note) {
         facts(conversation, commit),
       ),
     ),
+    note.cues.length > 0 && section("Recalled for", h(".tags", note.cues.map((cue) => tag(cue)))),
     related(note.state === "held" ? "It would replace" : "It replaced", note.replaces, "goes"),
     related("Replaced by", note.replaced_by, "comes"),
   ];

@@ -3,7 +3,7 @@
 import { post, stream } from "../api.js";
 import { committed } from "../changes.js";
 import { h, put } from "../dom.js";
-import { banner, button, choice, empty, facts, heading, section, tag, textarea, toast } from "../parts.js";
+import { banner, button, choice, empty, facts, heading, quoted, section, tag, textarea, toast } from "../parts.js";
 import { previews } from "../state.js";
 import { SCOPES, capital, count } from "../words.js";
 
@@ -11,7 +11,14 @@ export const stays = true;
 export const load = async () => ({});
 
 const OPS = { supersede: "replaces a note", merge: "merges notes", forget: "forgets a note" };
-const SUMMARY = ["Done", "Verified", "Broke", "Blocked", "Next"];
+const SUMMARY = {
+  done: "Done",
+  verified: "Verified",
+  broke: "Broke",
+  blocked: "Blocked",
+  next: "Next",
+  avoid: "Do not touch",
+};
 
 export function draw(_, { session }, leaving) {
   const element = h("div");
@@ -57,7 +64,7 @@ function decide({ key, facts: proposed, summary, turns }, session, again) {
   const problem = h("div");
   const commit = async () => {
     try {
-      const { commits, ops } = await post("consolidate", { key, decisions });
+      const { commits, ops } = await post("consolidate", { key, decisions, summary: edited() });
       const [learned, held] = ["applied", "held"].map((status) => ops.filter((op) => op.status === status).length);
       const refused = ops.filter((op) => op.status === "rejected" && Object.values(decisions).includes(op.text));
       refused.forEach((op) => toast(`Not kept, since ${op.reason}: ${op.text}`, { tone: "warn" }));
@@ -68,7 +75,13 @@ function decide({ key, facts: proposed, summary, turns }, session, again) {
       put(problem, banner("bad", error.message));
     }
   };
-  const lines = summary.flatMap((items, at) => items.map((item) => [h("dt", SUMMARY[at]), h("dd", item)]));
+  const kinds = Object.entries(SUMMARY).map(([kind, label], at) => {
+    const fields = summary[at].map((line) => textarea("field", line, { "aria-label": label }));
+    return { kind, label, fields };
+  });
+  const edited = () => Object.fromEntries(kinds.map(({ kind, fields }) => [kind, fields.map(({ value }) => value)]));
+  const lines = kinds.flatMap(({ label, fields }) => fields.map((field) => [h("dt", label), h("dd", field)]));
+  const hint = "Empty a line to drop it. A line that repeats a fact which you drop goes with it.";
   const element = h(
     ".page",
     heading("What would be learned", `From ${count(turns, "turn")}. Nothing is written until you commit.`),
@@ -81,7 +94,7 @@ function decide({ key, facts: proposed, summary, turns }, session, again) {
           passed.map((fact) => h(".item", h("div", fact.text, facts(capital(fact.reason))), tag(fact.status))),
         ),
       ),
-    lines.length > 0 && section("Summary, for the handoff", h("dl", lines)),
+    lines.length > 0 && section("Summary, for the handoff", h("dl.summary", lines), h("p.remark", hint)),
     problem,
     h(
       ".actions.closing",
@@ -119,7 +132,7 @@ function card(fact, at, decisions) {
     words,
     field,
     fact.replaces.map((old) => h("p.replaced", h("del", old))),
-    fact.quote && fact.quote !== fact.text && h("blockquote", `“${fact.quote}”`),
+    fact.quote !== fact.text && quoted(fact),
     isHeld && banner("warn", `The checks would hold this for review: ${fact.reason}.`),
   );
   choose(isHeld ? "hold" : "take");
