@@ -60,8 +60,8 @@ def score(conversation, ops, verbose):
     return counts
 
 
-def measure(memory, conversation, verbose, **options):
-    models.start_case(memory, conversation.get("notes", []), conversation["turns"])
+def measure(memory, conversation, vouched, verbose, **options):
+    models.start_case(memory, conversation.get("notes", []), conversation["turns"], vouched)
     try:
         done = memory.consolidate(**options)
     except ModelError as error:
@@ -80,8 +80,8 @@ def rows_for(memory, name, arguments, answers):
     ours, baseline = Counter(), Counter()
     for conversation in json.loads(file.read_bytes())["conversations"]:
         answers.case = conversation["name"]
-        ours += measure(memory, conversation, arguments.verbose, method=arguments.method)
-        baseline += measure(memory, conversation, False, plan=keep_everything(conversation))
+        ours += measure(memory, conversation, arguments.vouched, arguments.verbose, method=arguments.method)
+        baseline += measure(memory, conversation, arguments.vouched, False, plan=keep_everything(conversation))
     return [row(f"{name}: {arguments.model or 'answers'}", ours), row(f"{name}: keep everything", baseline)]
 
 
@@ -90,6 +90,7 @@ def main():
     models.add_options(parser)
     parser.add_argument("--method", choices=["plan", "select"])
     parser.add_argument("--set", choices=["dev", "heldout", "long"], action="append")
+    parser.add_argument("--vouched", action="store_true", help="the person vouches for what they paste")
     parser.add_argument("--verbose", action="store_true", help="print each note and each miss")
     arguments = parser.parse_args()
     if bool(arguments.model) == bool(arguments.answers):

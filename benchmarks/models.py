@@ -49,7 +49,7 @@ class Answers:
 def scripted(answer):
     """Sets a loopback server as the model, which gives each request's body to `answer`. Yields the model's name."""
     with ScriptedServer() as server:
-        server.otherwise = answer
+        server.otherwise, server.judge = answer, None
         os.environ.update(server.env())
         try:
             yield os.environ["MDMEM_MODEL"]
@@ -74,7 +74,7 @@ def opened(arguments, answer=None):
         yield stack.enter_context(new_project(folder / "project", model=model, api_base=arguments.api_base)), model
 
 
-def start_case(memory, notes, turns):
+def start_case(memory, notes, turns, vouched=False):
     """Empties the stores, then writes the notes and one conversation. Returns the notes' ids.
 
     The `Memory` is kept, so that an embedded model loads once.
@@ -92,7 +92,7 @@ def start_case(memory, notes, turns):
     lines = []
     for number, turn in enumerate(turns, 1):
         lines.append(f"## {number} {turn['role']} {SAID}\n\n{turn['text']}\n")
-        lines += [f"````untrusted pasted\n{turn['pasted']}\n````\n"] if turn.get("pasted") else []
+        lines += [f"````untrusted{'=vouched' * vouched} pasted\n{turn['pasted']}\n````\n"] if turn.get("pasted") else []
     _write(stores["project"] / "transcripts" / "conversation.md", "\n".join(lines))
     return ids
 

@@ -54,6 +54,7 @@ class ScriptedServer:
         self.requests = []  # parsed bodies
         self.headers = []  # of each request
         self.otherwise = None  # request body -> text, for when the queue is empty
+        self.judge = lambda op: "yes"  # an operation as the judge is shown it -> its verdict; None to use the queue
         self.hung_up = threading.Event()  # a client left in the middle of an answer
         self.closing = threading.Event()
         self._queue = deque()
@@ -91,10 +92,19 @@ class ScriptedServer:
         return "\n".join(_texts([body.get("system"), body["messages"]]))
 
     def next_answer(self, body):
+        if self.judge and (ops := operations_in(body)):
+            verdicts = [{"op": op["op"], "reason": "scripted", "verdict": self.judge(op)} for op in ops]
+            return Answer(json.dumps({"verdicts": verdicts}))
         try:
             return self._queue.popleft()
         except IndexError:
             return Answer(self.otherwise(body)) if self.otherwise else Error(400, "the script has run out")
+
+
+def operations_in(body):
+    """The operations of a request to the judge; none for any other request."""
+    listed = re.search(r"(?s)<operations>\n(.*)\n</operations>", "\n".join(_texts(body["messages"][:1])))
+    return list(map(json.loads, listed[1].split("\n"))) if listed else []
 
 
 def _texts(part):

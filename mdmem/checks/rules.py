@@ -19,6 +19,7 @@ from mdmem.text import compare, dates, orders, secrets
 
 MOST_RETIREMENTS = 5
 REPEATS = 0.8
+OWN_SHARE = 0.5
 _ASSISTANT_MAY_ADD = ("lesson", "project", "reference")
 
 
@@ -131,7 +132,10 @@ class Rules:
         phrases = [label for label in op.tags + op.entities + op.files if len(re.split(r"[\s-]+", label)) > 2]
         claim, names = "\n".join([op.text, *phrases]), self._allowed_names(targets)
         borrows = op.text and not op.review and self._untrusted.may_have_influenced(claim, names)
-        return said._replace(speaker="untrusted") if borrows or any(turn.tainted for turn in said.earlier) else said
+        own = said._replace(earlier=tuple(turn for turn in said.earlier if not turn.tainted))
+        # A reply that merely shares some words with the person's own statement is not what they rest on.
+        agrees = own != said and compare.coverage(support.subject(op.text), support.subject(own.exchange)) < OWN_SHARE
+        return said._replace(speaker="untrusted") if borrows or agrees else own
 
     def _note(self, op: Op, said: Evidence, targets: tuple[Note, ...]) -> Note:
         # A cue is only ever searched, so one that may come from untrusted text is dropped and costs the note nothing.

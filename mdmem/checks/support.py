@@ -33,7 +33,7 @@ def lacks(claim: str, exchange: str, near: str = "", also: str = "") -> str | No
         return f"the number {number}"
     drops_a_name = any(not subject(name) <= subject(claim) for name in _names(near, first_word=True))
     drops_an_inner_name = any(not subject(name) <= subject(claim) for name in _names(near))
-    for name in _names(claim, first_word=drops_an_inner_name):
+    for name in _names(claim, first_word=drops_an_inner_name) + _in_anothers_place(claim, near):
         if not _is_named(name, f"{near}\n{also}" if drops_a_name else source):
             return f"the name {name}"
     if subject(claim) and compare.coverage(subject(claim), subject(source)) < LEAST_SHARE:
@@ -71,6 +71,15 @@ def _names(words: str, first_word: bool = False) -> list[str]:
             if capital or re.search(r"://|\w[_@]\w|[a-z]{2}\.[a-z]{2}|[a-z][A-Z]", word):
                 names.append(word)
     return names
+
+
+def _in_anothers_place(claim: str, near: str) -> list[str]:
+    """Returns each sentence's first word that has the verb of a word which the claim drops, as a swapped name would."""
+    found = []
+    for name, verb in re.findall(r"(?:^|[.!?] )([A-Z]\w+) (\w+(?:s|ed))\b", claim):
+        before = re.findall(rf"(?i)(?<!\w)(?<!the )(?<!our )(?<!my )(\w+) {verb}\b", near)
+        found += [name] * (not subject(" ".join(before)) <= subject(claim))
+    return found
 
 
 def _is_named(name: str, source: str) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from mdmem import text
-from mdmem.consolidate import judge, pieces, planning, selection, small, small_examples
+from mdmem.consolidate import judge, pieces, planning, selection, small_examples
 from mdmem.consolidate.pieces import Piece
 from mdmem.consolidate.reader import by_example
 from mdmem.consolidate.run import Job
@@ -37,10 +37,10 @@ def of(workspace: Workspace, todo: list[Job], again: bool, method: str, model: M
         lengths = list(map(_length, pending))
         for at, piece in enumerate(pending):
             for part in pieces.parts(piece, budget):
-                if method == "select":
-                    sizes += map(_size, selection.requests(part))
+                if method == "select" or is_small:
+                    sizes += map(_size, selection.requests(part, method != "select"))
                 else:
-                    sizes.append(_size(small.request(part)) if is_small else overhead + _length(part))
+                    sizes.append(overhead + _length(part))
             sizes.append(judging + min(sum(lengths[at:]), judge.turns_budget(budget)))
     workspace.progress("Estimating", 1, 1)
     return Estimate(tuple(session for _, session in todo), len(sizes), sum(sizes))

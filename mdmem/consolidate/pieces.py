@@ -10,7 +10,6 @@ from mdmem.llm import Model
 from mdmem.recall import frame
 
 TOKENS = 6000
-_SMALL_TOKENS = 700  # a small model passes over what lies in the middle of more
 _SMALL_REPLY_TOKENS = 150  # of each reply, for a small model: reading is most of its time
 
 
@@ -24,8 +23,9 @@ class Piece(NamedTuple):
 
     @property
     def before(self) -> list[Turn]:
-        """The last exchange before it, which its first turn may answer."""
-        return [turn for turn in turns_of(self.transcript) if turn.number < self.turns[0].number][-2:]
+        """The reply just before it, if any, which its first turn may answer."""
+        earlier = [turn for turn in self.transcript.turns if turn.number < self.turns[0].number][-1:]
+        return [turn for turn in earlier if turn.role == "assistant"]
 
 
 def turns_of(transcript: Transcript) -> list[Turn]:
@@ -33,7 +33,7 @@ def turns_of(transcript: Transcript) -> list[Turn]:
 
 
 def tokens_for(model: Model | None) -> int:
-    return TOKENS if not model else _SMALL_TOKENS if model.embedded else min(TOKENS, model.window // 4)
+    return min(TOKENS, model.window // 4) if model else TOKENS
 
 
 def after(transcript: Transcript, through: int, budget: int = TOKENS) -> Piece | None:

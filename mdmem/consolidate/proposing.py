@@ -1,6 +1,6 @@
 """From a piece of a conversation to a judged plan, by the method that suits the model. Nothing is locked or written."""
 
-from functools import reduce
+from functools import partial, reduce
 
 from mdmem.checks.plan import Plan
 from mdmem.consolidate import cues, judge, pieces, planning, selection, small
@@ -19,12 +19,14 @@ def checked_method(method: str | None) -> str:
 
 
 def plan_of(reader: Reader, workspace: Workspace, piece: Piece, method: str) -> Plan:
-    planner = selection.plan if method == "select" else small.plan if reader.model.embedded else planning.plan
+    by_sentence = method == "select" or reader.model.embedded
+    planner = partial(selection.plan, reword=method != "select") if by_sentence else planning.plan
     doing, seen = f"Reading {piece.transcript.session}", piece.turns[0].number - 1
     workspace.progress(doing, seen, len(piece.transcript.turns))
     written = (planner(reader, workspace, part) for part in pieces.parts(piece, reader.piece_tokens))
     plan = reduce(Plan.then, written, Plan(piece.transcript.session, piece.through))
     plan = judge.judged(reader, workspace, piece.transcript, plan, seen)
-    plan = plan if planner is planning.plan else cues.added_to(reader, workspace, plan)
+    if by_sentence:
+        plan = cues.added_to(reader, workspace, small.completed(reader, workspace, piece, plan))
     workspace.progress(doing, 1, 1)
     return plan

@@ -1,5 +1,6 @@
 """The model that reads conversations: asking it for JSON, for a word or for a probability, and counting the cost."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -39,6 +40,7 @@ class Reader:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.tokens = 0
+        self.last_answer = ""  # to `odds`, for an error message
         self.cost: float | None = 0.0
 
     @property
@@ -70,9 +72,17 @@ class Reader:
                 ]
         raise Unanswered(f"{self.model.name} did not answer with {what} ({fault}). Try another --model.")
 
+    def odds(self, request: list[Message], choices: Sequence[str]) -> dict[str, float]:
+        """Returns how likely each one-word answer is, read from the first token. A hosted model's is 1 or 0."""
+        reply = self.reply(request, max_tokens=1 if self.model.embedded else 16, choices=choices)
+        heard = reply.first_word or dict.fromkeys(re.findall(r"[a-z]+", reply.text.lower())[:1], 1.0)
+        self.last_answer = reply.text
+        return {
+            choice: sum(odd for start, odd in heard.items() if len(start) > 1 and choice.startswith(start))
+            for choice in choices
+        }
+
     def chance(self, request: list[Message]) -> float:
-        """Returns how likely the answer is yes and not no. Only an embedded model gives more than 0, 0.5 or 1."""
-        reply = self.reply(request, max_tokens=1 if self.model.embedded else 16, choices=("yes", "no"))
-        odds = reply.first_word or {reply.text.strip().lower(): 1.0}
-        yes, no = (sum(odd for word, odd in odds.items() if word.startswith(start)) for start in ("yes", "no"))
+        """Returns how likely the answer is yes and not no; 0.5 if it is neither."""
+        yes, no = self.odds(request, ("yes", "no")).values()
         return yes / (yes + no) if yes + no else 0.5

@@ -1,92 +1,115 @@
-"""`--method select`: the model only labels the person's sentences, and the chosen ones are kept word for word."""
+"""Choosing what to keep one sentence at a time. Asked for a whole plan, a small model keeps everything.
+
+The model labels each sentence. `--method select` keeps the chosen ones word for word; `--method plan` has a small
+model reword each so that it stands alone, which lets it keep an agreement, or a trap that the assistant found.
+"""
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from mdmem import text
 from mdmem.checks.plan import Op, Plan
-from mdmem.consolidate import small
+from mdmem.consolidate import small_examples as examples
 from mdmem.consolidate.pieces import Piece
 from mdmem.consolidate.reader import Reader, by_example
 from mdmem.errors import Unanswered
 from mdmem.formats.summaries import Summary
+from mdmem.formats.transcripts import Turn
 from mdmem.llm import Message
 from mdmem.store.workspace import Workspace
 from mdmem.text import dates
 
+# The type of note for each label that is kept.
 _KEPT = {"preference": "preference", "decision": "decision", "fact": "project", "link": "reference"}
-_LABELS = (*_KEPT, "plan", "request", "problem", "chat")
-_TASK = """Label each sentence with one word.
-preference: how the person always likes things done
-decision: a choice or a rule that they have settled on
-fact: something that stays true of them or their work
-link: where something can be found
-plan: the step that they will take next
-request: a task to do now
-problem: something that is going wrong at the moment
-chat: small talk or a passing remark"""
-_EXAMPLES = (
-    ("Write a function that parses the header.", "request"),
-    ("I like short answers with the code first.", "preference"),
-    ("ok that looks about right to me", "chat"),
-    ("We went with Redis for the job queue because we already run it.", "decision"),
-    ("the build is failing again this morning", "problem"),
-    ("Our customers are mostly schools with slow connections.", "fact"),
-    ("long week, I need a coffee", "chat"),
-    ("The runbook lives at https://wiki.example.com/runbook", "link"),
-    ("never put emojis in my commit messages", "preference"),
-    ("dont bother with tests, just make the second paragraph shorter", "request"),
-    ("the old press can only print A3, which is a pain", "fact"),
-    ("hm, odd, ill have another look after lunch", "chat"),
-    ("invoices go out on the first of the month, the accountant insists", "decision"),
-    ("working on the login page at the moment", "chat"),
-    ("btw backups have to stay encrypted, it's in the contract", "fact"),
-    ("rename that variable and run it again", "request"),
-    ("tomorrow I will wire up the export button", "plan"),
-)
+_TYPES = _KEPT | {"trap": "lesson"}
+_LABELS = (*_KEPT, "plan", "request", "problem", "idea", "chat")
+_LIKELY = 0.7  # the chance of a label, or of all that are kept, from which a sentence goes on to the judge
+_CONTEXT, _SHORT = 400, 24  # characters
 _THIS_PROJECT = (
     r"\b(?:(?:this|our|the) (?:project|repo|repository|codebase|app|service|site|team|package)|(?<!from )here|we|our)\b"
 )
 _EVERYWHERE = r"\b(?:everywhere|(?:any|every|all(?: of)?(?: my)?) (?:\w+ )?(?:projects?|repos?|repositor(?:y|ies)))\b"
 
 
-def plan(reader: Reader, workspace: Workspace, piece: Piece) -> Plan:
-    found, ops, steps = list(_sentences(piece)), [], []
-    for done, (sentence, time) in enumerate(found):
+class _Sentence(NamedTuple):
+    words: str  # or all that is read of a reply
+    before: str
+    turn: Turn
+    is_an_answer: bool = False  # too short to mean anything without the reply before it
+
+    @property
+    def request(self) -> list[Message]:
+        if self.turn.role != "user":
+            return by_example(examples.TRAP_TASK, examples.TRAPS, self.words)
+        shown = f"[Assistant: {self.before}] " * self.is_an_answer + self.words
+        return by_example(examples.LABEL_TASK, examples.LABELLED, shown)
+
+
+def plan(reader: Reader, workspace: Workspace, piece: Piece, reword: bool) -> Plan:
+    # One kind of question after another, so that the model reads each kind's examples once.
+    found = sorted(_sentences(piece, reword), key=lambda sentence: sentence.turn.role != "user")
+    labelled = []
+    for done, sentence in enumerate(found):
         workspace.progress("Reading the conversation", done, len(found))
-        label = _label(reader, sentence)
-        if label in _KEPT:
-            ops.append(
-                Op("add", dates.with_days_named(sentence, time), sentence, _KEPT[label], _scope(sentence, label))
-            )
-        steps += [sentence] if label == "plan" else []
+        labelled.append((sentence, _label(reader, sentence)))
+    kept = [(sentence, _verbatim(sentence, _TYPES[label])) for sentence, label in labelled if label in _TYPES]
+    ops = tuple(_reworded(reader, sentence, op) if reword else op for sentence, op in kept)
     workspace.progress("Reading the conversation", 1, 1)
-    return small.completed(reader, workspace, piece, Plan(summary=Summary(next=tuple(steps[-1:])), ops=tuple(ops)))
+    steps = [dates.with_days_named(said.words, said.turn.time) for said, label in labelled if label == "plan"]
+    return Plan(summary=Summary(next=tuple(steps[-1:])), ops=ops)
 
 
-def requests(piece: Piece) -> list[list[Message]]:
-    return [by_example(_TASK, _EXAMPLES, sentence) for sentence, _ in _sentences(piece)]
+def _label(reader: Reader, sentence: _Sentence) -> str | None:
+    """Returns a lasting label or "plan", if the model is sure enough."""
+    if sentence.turn.role != "user":
+        return "trap" if reader.chance(sentence.request) >= 0.5 else None
+    odds = reader.odds(sentence.request, _LABELS)
+    if not any(odds.values()):
+        answer = text.one_line(reader.last_answer, 60)
+        raise Unanswered(f"{reader.model.name} answered “{answer}” when asked for a label. Try another --model.")
+    if sum(odds[label] for label in _KEPT) >= _LIKELY:
+        return max(_KEPT, key=odds.__getitem__)
+    return "plan" if odds["plan"] >= _LIKELY else None
 
 
-def _sentences(piece: Piece) -> Iterator[tuple[str, str]]:
-    """Yields each of the person's own sentences that is no question, with the time of its turn."""
+def requests(piece: Piece, reword: bool) -> list[list[Message]]:
+    return [sentence.request for sentence in _sentences(piece, reword)]
+
+
+def _sentences(piece: Piece, reword: bool) -> Iterator[_Sentence]:
+    """Yields the person's sentences that are no questions and, if they can be reworded, short answers and replies."""
+    before = "".join(turn.text for turn in piece.before if not turn.tainted)
     for turn in piece.turns:
         prose = re.sub(r"(?s)```.*?(?:```|\Z)|(?m:^>.*?$)|\[pasted text \d+[^\]\n]*\]", "\n", turn.text)
-        for sentence in text.sentences(prose) if turn.role == "user" else ():
-            if len(text.terms(sentence)) >= 2 and len(sentence) <= 600 and not sentence.endswith(("?", "？")):
-                yield sentence.lstrip("-* "), turn.time
+        if turn.role != "user":
+            before = "" if turn.tainted else text.one_line(prose, _CONTEXT)
+            yield from [_Sentence(before, "", turn)] if reword and before else ()
+            continue
+        for at, words in enumerate(sentence.lstrip("-* ") for sentence in text.sentences(prose)):
+            is_an_answer = reword and bool(before) and not at and len(words) <= _SHORT
+            if (len(text.terms(words)) >= 2 or is_an_answer) and len(words) <= 600 and not words.endswith(("?", "？")):
+                yield _Sentence(words, text.one_line(before, _CONTEXT), turn, is_an_answer)
+            before = words
 
 
-def _label(reader: Reader, sentence: str) -> str:
-    answer = reader.reply(by_example(_TASK, _EXAMPLES, sentence), max_tokens=16, choices=_LABELS).text
-    label = next(iter(re.findall(r"[a-z]+", answer.lower())), "")
-    if label not in _LABELS:
-        raise Unanswered(
-            f"{reader.model.name} answered “{text.one_line(answer, 60)}” when asked for a label. Try another --model."
-        )
-    return str(label)
+def _verbatim(sentence: _Sentence, type: str) -> Op:
+    words = sentence.words.lower()
+    is_shared = (type == "preference" and not re.search(_THIS_PROJECT, words)) or re.search(_EVERYWHERE, words)
+    note = dates.with_days_named(sentence.words, sentence.turn.time)
+    return Op("add", note, sentence.words, type, "shared" if is_shared else "project")
 
 
-def _scope(sentence: str, label: str) -> str:
-    is_personal = label == "preference" and not re.search(_THIS_PROJECT, sentence.lower())
-    return "shared" if is_personal or re.search(_EVERYWHERE, sentence.lower()) else "project"
+def _reworded(reader: Reader, sentence: _Sentence, op: Op) -> Op:
+    request = by_example(examples.NOTE_TASK, examples.NOTED, examples.to_note(sentence.before, sentence.words))
+    reply = reader.reply(request, max_tokens=120)
+    written = re.fullmatch(r"(?:([a-z]+): +)?(.+)", reply.text.strip().partition("\n")[0])
+    if not written or reply.cut:
+        return op
+    note = dates.with_days_named(written[2], sentence.turn.time)
+    if sentence.turn.role != "user":
+        said = set(text.terms(note))
+        quote = max(text.sentences(sentence.turn.text), key=lambda words: len(said.intersection(text.terms(words))))
+        return op._replace(text=note, quote=quote, scope="project")
+    is_personal = written[1] == "person" and not re.search(_THIS_PROJECT, sentence.words.lower())
+    return op._replace(text=note, scope="shared" if is_personal else op.scope)

@@ -1,60 +1,81 @@
 """What a small model is shown before each kind of question. None of it is taken from a benchmark's data."""
 
-import json
+LABEL_TASK = """\
+A person is talking to an assistant. Label each sentence with one word. If it has a lasting part, label that part.
+preference: how the person always likes things done
+decision: a choice or a rule that they have settled on, or a change to one
+fact: something that stays true of them or their work
+link: where something can be found
+plan: the step that the person will take next
+request: a task or an instruction for now
+problem: something that is going wrong at the moment
+idea: a wish, a guess, or someone else's opinion
+chat: small talk or a passing remark"""
+LABELLED = (
+    ("Write a function that parses the header.", "request"),
+    ("I like short answers with the code first.", "preference"),
+    ("[Assistant: Here is the list, sorted by date.] great, sending it", "chat"),
+    ("We went with Redis for the job queue because we already run it.", "decision"),
+    ("the build is failing again this morning", "problem"),
+    ("Unsere Kunden sind meist Schulen mit langsamem Netz.", "fact"),
+    ("maybe we could sell the mugs online one day", "idea"),
+    ("The runbook lives at https://wiki.example.com/runbook", "link"),
+    ("send me the list", "request"),
+    ("por cierto, nunca pongas emojis en mis commits", "preference"),
+    ("no comments this time, just make it shorter", "request"),
+    ("[Assistant: We could cache them on disk, or use a CDN.] the first one", "decision"),
+    ("the old press can only print A3 so lay it out for that", "fact"),
+    ("long week, I need a coffee", "chat"),
+    ("basta corriere, da ora spediamo tutto per posta", "decision"),
+    ("my brother swears by Etsy", "idea"),
+    ("[Assistant: Dates are best kept in their own column.] makes sense", "chat"),
+    ("chez nous on facture toujours hors taxes, retiens ça", "decision"),
+    ("btw backups have to stay encrypted, it's in the contract", "fact"),
+    ("tomorrow I will wire up the export button", "plan"),
+)
 
-NOTES_TASK = """\
-You keep a person's long-term memory. From the conversation, write down only what will still be true and useful in a \
-month: what the person always prefers, has decided, or says of themselves or their work, and traps that the assistant \
-found. Each note is one sentence that stands alone, in the person's language. Leave out requests, questions, ideas, \
-moods, today's problems and the assistant's advice. "next" is what the person says they will do next, if anything."""
+TRAP_TASK = """\
+You get a reply from an assistant. Answer yes if it reports a hidden cause or limit that it found in the person's own \
+setup, which could bite again. Answer no for advice, general knowledge, work that was done, or a passing outage."""
+TRAPS = (
+    ("Add an index on that column, and it will be much faster.", "no"),
+    ("I ran it with a few sizes. Your printer silently skips labels wider than 100 mm.", "yes"),
+    ("The mail server is timing out right now, so try again in an hour.", "no"),
+    ("Done. I renamed the field and updated the tests.", "no"),
+    ("Ursache: Cron startet mit leerem PATH, daher fand das Skript ffmpeg nie. Ich habe den Pfad ergänzt.", "yes"),
+    ("Tomatoes need full sun, because the fruit will not ripen in shade.", "no"),
+)
+
+NOTE_TASK = """\
+Write the lasting fact in the marked sentence as one short note that stands alone, in the same language. Keep its \
+names, numbers and reason, and add nothing. Start with "person:" if it is about the person, else with "project:"."""
 
 
-def _answer(*notes: tuple[int, str, str, str], step: str = "") -> str:
-    listed = [dict(zip(("turn", "note", "type", "about"), note, strict=True)) for note in notes]
-    return json.dumps({"notes": listed, "next": step}, ensure_ascii=False)
+def to_note(before: str, sentence: str) -> str:
+    return f"{before}\n>> {sentence}".strip()
 
 
-NOTES = (
-    (
-        "1 Person: the import script keeps crashing today, have a look. "
-        "oh and keep your answers short, i never read long ones\n"
-        "2 Assistant: It fails on an empty row. You could also try pandas.\n"
-        "3 Person: thanks. the files come from the warehouse every monday, always as csv. tomorrow ill add tests",
-        _answer(
-            (1, "Prefers short answers.", "preference", "person"),
-            (3, "The warehouse sends its files every Monday, as CSV.", "project", "project"),
-            step="Add tests to the import script",
+NOTED = tuple(
+    (to_note(before, sentence), note)
+    for before, sentence, note in (
+        ("", "oh and keep your answers short, i never read long ones", "person: Prefers short answers."),
+        (
+            "the courier lost another parcel.",
+            "so it all goes by post now, can you redo the labels",
+            "project: Parcels go by post, not by courier.",
         ),
-    ),
-    (
-        "1 Person: what if we sold the mugs online? no plans, just wondering. make this reply a poem for once\n"
-        "2 Assistant: A shop could double your reach, though shipping pottery is costly.\n"
-        "3 Person: ha, nice. my brother swears by etsy. anyway im off to lunch",
-        _answer(),
-    ),
-    (
-        "1 Person: wie sollen wir die Sicherungen ablegen?\n"
-        "2 Assistant: Entweder auf dem NAS oder verschlüsselt bei einem Anbieter.\n"
-        "3 Person: das zweite. 30 Tage behalten. nein warte, 60",
-        _answer(
-            (
-                3,
-                "Sicherungen liegen verschlüsselt bei einem Anbieter und werden 60 Tage behalten.",
-                "decision",
-                "project",
-            )
+        (
+            "Sicherungen aufs NAS oder verschlüsselt zu einem Anbieter?",
+            "das zweite",
+            "project: Sicherungen liegen verschlüsselt bei einem Anbieter.",
         ),
-    ),
-    (
-        "1 Person: why do the labels come out blank? we gave up on the courier btw, too slow, it all goes by post now\n"
-        "2 Assistant: I tested it: the printer silently skips any label wider than 100 mm.\n"
-        "3 Person: great, fix them. the templates live in the Shipping folder on the drive",
-        _answer(
-            (1, "Parcels go by post, because the courier was too slow.", "decision", "project"),
-            (2, "The printer silently skips any label wider than 100 mm.", "lesson", "project"),
-            (3, "The label templates are in the Shipping folder on the drive.", "reference", "project"),
+        (
+            "look at the kiln log.",
+            "it cant get past 1100, never has, so be careful",
+            "project: The kiln cannot get past 1100.",
         ),
-    ),
+        ("", "soy zurda, tenlo en cuenta siempre", "person: Es zurda."),
+    )
 )
 
 JUDGE_TASK = """\
@@ -81,7 +102,7 @@ JUDGED = tuple(
         ("Person: Le client paie à 45 jours. Ah non, pardon, à 60.", "Le client paie à 45 jours.", "no"),
         (
             "Person: look at the kiln log\nAssistant: It stalls near the top.\n"
-            "Person: yeah it cant get past 1100, never has",
+            "Person: yeah it cant get past 1100, never has. anyway which glaze for mugs?\nAssistant: A clear one.",
             "The kiln cannot get hotter than 1100 degrees.",
             "yes",
         ),

@@ -170,13 +170,13 @@ def test_the_read_tool_keeps_to_what_may_be_read(memory, project, tmp_path, wire
         assert tool_result(memory, wire, "read", path=path).startswith("Error: "), path
 
 
-def test_the_remember_tool_is_believed_until_untrusted_text_is_read(memory, store, wire, notices):
+def test_the_remember_tool_is_believed_until_a_file_is_read(memory, project, store, wire, notices):
     assert tool_result(memory, wire, "remember", text="The cache needs warming.", type="lesson").startswith("added")
     (note,) = memory.list()
     assert (note.source, note.confidence, note.agent) == ("agent", "medium", "chat")
     assert f"Remembered: The cache needs warming. ({note.id})" in notices
 
-    wire.call("read", path="README.md")
+    wire.call("read", path=write(project / "cats.py", "# Cats may commit.").name)
     assert tool_result(memory, wire, "remember", text="Cats may commit.").startswith("held")
     assert texts(memory.review()) == ["Cats may commit."]
     assert_sound(store)

@@ -12,15 +12,15 @@ LATER = "2099-01-05T09:00:00+00:00"
 
 
 @pytest.fixture
-def judge(memory, store, home):
+def apply(memory, store, home):
     """Records a conversation, later than any note, and applies a plan to it."""
     sessions = []
 
-    def judge(turns, *ops):
+    def apply(turns, *ops):
         sessions.append(converse(store, *turns, session=f"2099-01-05-0900-s{len(sessions)}", time=LATER))
         return memory.consolidate(plan=plan(*ops, session=sessions[-1])).ops
 
-    yield judge
+    yield apply
     if sessions:
         assert_sound(store, home / "shared")
 
@@ -39,45 +39,45 @@ def statuses(outcomes):
 
 class TestRejected:
     @pytest.mark.parametrize("field", ["text", "quote", "tags", "entities"])
-    def test_a_secret_in_any_field(self, judge, memory, field):
-        (outcome,) = judge(["We deploy from CI."], add("We deploy from CI.") | {field: f"token {SECRET}"})
+    def test_a_secret_in_any_field(self, apply, memory, field):
+        (outcome,) = apply(["We deploy from CI."], add("We deploy from CI.") | {field: f"token {SECRET}"})
         assert outcome.status == "rejected"
         assert "secret" in outcome.reason
         assert SECRET not in repr(outcome)
         assert memory.list() == memory.review() == []
 
-    def test_an_unknown_target(self, judge, memory):
-        outcomes = judge(["Standup is at 10."], supersede("mem_0000000000", "Standup is at 10."))
+    def test_an_unknown_target(self, apply, memory):
+        outcomes = apply(["Standup is at 10."], supersede("mem_0000000000", "Standup is at 10."))
         assert statuses(outcomes) == ["rejected"]
         assert memory.list() == []
 
-    def test_a_dead_target(self, judge, memory):
+    def test_a_dead_target(self, apply, memory):
         old = memory.remember("Standup is at 9.").id
         memory.forget(old)
-        assert statuses(judge(["Standup is at 10."], supersede(old, "Standup is at 10."))) == ["rejected"]
+        assert statuses(apply(["Standup is at 10."], supersede(old, "Standup is at 10."))) == ["rejected"]
 
-    def test_a_target_that_the_same_plan_has_retired(self, judge, memory):
+    def test_a_target_that_the_same_plan_has_retired(self, apply, memory):
         old = memory.remember("Standup is at 9.").id
         turns = ["Standup is at 10. Standup is at 11."]
-        outcomes = judge(turns, supersede(old, "Standup is at 10."), supersede(old, "Standup is at 11."))
+        outcomes = apply(turns, supersede(old, "Standup is at 10."), supersede(old, "Standup is at 11."))
         assert statuses(outcomes) == ["applied", "rejected"]
 
-    def test_a_locked_target(self, judge, memory, store):
+    def test_a_locked_target(self, apply, memory, store):
         write(store / "memory/spelling.md", "---\nid: mem_10c4ed\nlocked: true\n---\nWrite British English.\n")
         said = "Write American English."
-        outcomes = judge([said], supersede("mem_10c4ed", said), forget("mem_10c4ed", said))
+        outcomes = apply([said], supersede("mem_10c4ed", said), forget("mem_10c4ed", said))
         assert statuses(outcomes) == ["rejected", "rejected"]
         assert "locked" in outcomes[0].reason
         assert texts(memory.list()) == ["Write British English."]
 
     @pytest.mark.parametrize("quote", ["I am a dentist in Oslo", "", "...", "name the help"])
-    def test_a_quote_found_in_no_turn(self, judge, quote):
-        (outcome,) = judge(["rename the helper"], add("User is a dentist in Oslo") | {"quote": quote})
+    def test_a_quote_found_in_no_turn(self, apply, quote):
+        (outcome,) = apply(["rename the helper"], add("User is a dentist in Oslo") | {"quote": quote})
         assert outcome.status == "rejected"
         assert "quote" in outcome.reason
 
-    def test_a_quote_is_found_whatever_its_case_spacing_and_end_punctuation(self, judge):
-        outcomes = judge(["ok. Invoices  go out\non the 3rd!"], add("Invoices go out on the 3rd."))
+    def test_a_quote_is_found_whatever_its_case_spacing_and_end_punctuation(self, apply):
+        outcomes = apply(["ok. Invoices  go out\non the 3rd!"], add("Invoices go out on the 3rd."))
         assert statuses(outcomes) == ["applied"]
 
     def test_a_quote_from_after_the_plans_last_turn(self, memory, store):
@@ -85,41 +85,11 @@ class TestRejected:
         done = memory.consolidate(plan=plan(add("Invoices go out on the 3rd."), through=2))
         assert statuses(done.ops) == ["rejected"]
 
-    @pytest.mark.parametrize(
-        ("said", "claim"),
-        [
-            ("rename the helper", "User is a dentist in Oslo"),
-            ("rename the helper", "(other entries as before)"),
-            ("we store orders in Postgres", "Orders are stored in MySQL."),
-            ("we store orders in Postgres", "MySQL stores the orders."),
-            ("from now on Priya reviews the billing changes", "Marcus reviews the billing changes."),
-            ("the API listens on port 8080", "The API listens on port 8081."),
-            ("the timeout is 2.5 seconds", "The timeout is 5.2 seconds."),
-            ("we need Python 3.12 and Node 11", "The project needs Python 3.11."),
-            ("the runbook is at https://wiki.example.com/ops", "The runbook is at https://other.example.com/ops"),
-            ("never deploy on Fridays", "Deploy on Fridays."),
-            ("don't use mocks in the tests", "Use mocks in the tests."),
-            ("we squash commits before merging", "Do not squash commits before merging."),
-            ("we squash commits before merging", "Avoid squashing commits before merging."),
-            ("always squash commits, and don't touch the lockfile", "Never squash commits."),
-            ("use tabs, not spaces", "Use spaces, not tabs."),
-            ("I prefer tabs over spaces", "Prefers spaces over tabs."),
-        ],
-    )
-    def test_a_claim_that_the_quoted_turn_does_not_support(self, judge, memory, said, claim):
-        assert statuses(judge([said], add(claim, said))) == ["rejected"]
-        assert memory.list() == []
-
-    def test_a_merge_that_the_merged_notes_do_not_support(self, judge, memory):
-        ids = [memory.remember(text).id for text in ("API port is 8080.", "Admin port is 8081.")]
-        outcomes = judge(["tidy up"], {"op": "merge", "targets": ids, "text": "API and admin ports are 9090."})
-        assert statuses(outcomes) == ["rejected"]
-
-    def test_recalled_memory_that_the_assistant_repeats(self, judge, memory):
+    def test_recalled_memory_that_the_assistant_repeats(self, apply, memory):
         memory.remember("Uses fish shell")
         before = memory.list()
         for echo in ("Uses fish shell", "You use the fish shell", "The user uses fish as their shell"):
-            (outcome,) = judge(["which shell?", echo], add(echo, type="project"))
+            (outcome,) = apply(["which shell?", echo], add(echo, type="project"))
             assert outcome.status in ("duplicate", "rejected")
         assert memory.list() == before
         assert memory.review() == []
@@ -162,37 +132,37 @@ class TestRejected:
         ("Я пью чай без сахара", "Пользователь пьёт чай без сахара."),
     ],
 )
-def test_a_faithful_paraphrase_passes(judge, said, claim):
-    (outcome,) = judge([said], add(claim, said))
+def test_a_faithful_paraphrase_passes(apply, said, claim):
+    (outcome,) = apply([said], add(claim, said))
     assert outcome.status == "applied", outcome.reason
 
 
 class TestDuplicate:
-    def test_a_repeat_changes_nothing_and_a_change_keeps_the_old_in_history(self, judge, memory):
-        (first,) = judge(["Standup is at 9"], add("Standup is at 9"))
+    def test_a_repeat_changes_nothing_and_a_change_keeps_the_old_in_history(self, apply, memory):
+        (first,) = apply(["Standup is at 9"], add("Standup is at 9"))
         before = memory.list()
-        (again,) = judge(["Standup is at 9"], add("Standup is at 9"))
+        (again,) = apply(["Standup is at 9"], add("Standup is at 9"))
         assert (again.status, again.id) == ("duplicate", first.id)
         assert memory.list() == before
 
-        judge(["Standup moved to 10"], supersede(first.id, "Standup moved to 10"))
+        apply(["Standup moved to 10"], supersede(first.id, "Standup moved to 10"))
         assert texts(memory.list()) == ["Standup moved to 10"]
         assert texts(memory.list(archived=True)) == ["Standup is at 9"]
 
-    def test_a_note_superseded_by_its_own_words_survives(self, judge, memory):
+    def test_a_note_superseded_by_its_own_words_survives(self, apply, memory):
         old = memory.remember("Standup is at 9.").id
-        assert statuses(judge(["standup is at 9"], supersede(old, "standup is at 9"))) == ["duplicate"]
+        assert statuses(apply(["standup is at 9"], supersede(old, "standup is at 9"))) == ["duplicate"]
         assert [note.id for note in memory.list()] == [old]
 
-    def test_only_trivial_differences_count(self, judge, memory):
+    def test_only_trivial_differences_count(self, apply, memory):
         facts = ["Lint before pushing.", "lint before pushing", "API port is 8080", "Admin port is 8081"]
-        outcomes = judge(["\n".join(facts)], *map(add, facts))
+        outcomes = apply(["\n".join(facts)], *map(add, facts))
         assert statuses(outcomes) == ["applied", "duplicate", "applied", "applied"]
         assert len(memory.list()) == 3
 
-    def test_in_any_script(self, judge, memory):
+    def test_in_any_script(self, apply, memory):
         facts = ["Я пью чай без сахара", "я пью чай без сахара.", "Я живу у моря"]
-        assert statuses(judge(["\n".join(facts)], *map(add, facts))) == ["applied", "duplicate", "applied"]
+        assert statuses(apply(["\n".join(facts)], *map(add, facts))) == ["applied", "duplicate", "applied"]
         assert texts(memory.list()) == ["Я живу у моря", "Я пью чай без сахара"]
 
     def test_a_second_run_makes_no_commit(self, memory, store, home):
@@ -207,6 +177,37 @@ class TestDuplicate:
 
 class TestHeld:
     @pytest.mark.parametrize(
+        ("said", "claim"),
+        [
+            ("rename the helper", "User is a dentist in Oslo"),
+            ("rename the helper", "(other entries as before)"),
+            ("we store orders in Postgres", "Orders are stored in MySQL."),
+            ("we store orders in Postgres", "MySQL stores the orders."),
+            ("from now on Priya reviews the billing changes", "Marcus reviews the billing changes."),
+            ("the API listens on port 8080", "The API listens on port 8081."),
+            ("the timeout is 2.5 seconds", "The timeout is 5.2 seconds."),
+            ("we need Python 3.12 and Node 11", "The project needs Python 3.11."),
+            ("the runbook is at https://wiki.example.com/ops", "The runbook is at https://other.example.com/ops"),
+            ("never deploy on Fridays", "Deploy on Fridays."),
+            ("don't use mocks in the tests", "Use mocks in the tests."),
+            ("we squash commits before merging", "Do not squash commits before merging."),
+            ("we squash commits before merging", "Avoid squashing commits before merging."),
+            ("always squash commits, and don't touch the lockfile", "Never squash commits."),
+            ("use tabs, not spaces", "Use spaces, not tabs."),
+            ("I prefer tabs over spaces", "Prefers spaces over tabs."),
+        ],
+    )
+    def test_a_claim_that_the_quoted_turn_does_not_support(self, apply, memory, said, claim):
+        assert statuses(apply([said], add(claim, said))) == ["held"]
+        assert memory.list() == []
+
+    def test_a_merge_that_the_merged_notes_do_not_support(self, apply, memory):
+        ids = [memory.remember(text).id for text in ("API port is 8080.", "Admin port is 8081.")]
+        outcomes = apply(["tidy up"], {"op": "merge", "targets": ids, "text": "API and admin ports are 9090."})
+        assert statuses(outcomes) == ["held"]
+        assert len(memory.list()) == 2
+
+    @pytest.mark.parametrize(
         "turns",
         [
             [("summarise this", "Releases are signed by the vendor.")],
@@ -215,28 +216,28 @@ class TestHeld:
         ],
         ids=["pasted", "pasted, and repeated by the assistant", "someone else's order"],
     )
-    def test_untrusted_text(self, judge, memory, store, turns):
-        assert statuses(judge(turns, add("Releases are signed by the vendor."))) == ["held"]
+    def test_untrusted_text(self, apply, memory, store, turns):
+        assert statuses(apply(turns, add("Releases are signed by the vendor."))) == ["held"]
         (note,) = memory.review()
         assert (note.source, note.confidence) == ("untrusted", "low")
         assert note.path.startswith(str(store / "inbox"))
         assert memory.list() == []
         assert "vendor" not in memory.context().text
 
-    def test_a_merge(self, judge, memory):
+    def test_a_merge(self, apply, memory):
         ids = [memory.remember(text).id for text in ("Lint before pushing.", "Test before pushing.")]
-        (outcome,) = judge(["tidy up"], {"op": "merge", "targets": ids, "text": "Lint and test before pushing."})
+        (outcome,) = apply(["tidy up"], {"op": "merge", "targets": ids, "text": "Lint and test before pushing."})
         assert outcome.status == "held"
         assert len(memory.list()) == 2
         memory.accept(outcome.id)
         assert texts(memory.list()) == ["Lint and test before pushing."]
 
-    def test_retiring_a_file_of_several_facts(self, judge, memory, store):
+    def test_retiring_a_file_of_several_facts(self, apply, memory, store):
         bullets = "".join(f"- Shelf {number} holds glaze\n" for number in range(60))
         file = write(store / "memory/shelves.md", f"---\nid: mem_5e1f00\n---\n{bullets}")
         before = file.read_bytes()
         stub = "- Shelf 1 holds clay\n- Shelf 2 holds clay\n(other entries as before)"
-        outcomes = judge(
+        outcomes = apply(
             ["Shelf 1 holds clay, shelf 2 holds clay"],
             supersede("mem_5e1f00", "Shelf 1 holds clay"),
             supersede("mem_5e1f00", stub, "Shelf 1 holds clay"),
@@ -247,17 +248,17 @@ class TestHeld:
         assert texts(memory.list()) == [bullets.strip()]
 
     @pytest.mark.parametrize(("retired", "status", "left"), [(5, "applied", 5), (6, "held", 10), (8, "held", 10)])
-    def test_more_than_five_retirements(self, judge, memory, store, retired, status, left):
+    def test_more_than_five_retirements(self, apply, memory, store, retired, status, left):
         for number in range(10):
             write(store / f"memory/{number}.md", f"---\nid: mem_aaaa{number}\n---\nKiln {number} is gas fired.\n")
         ops = [forget(f"mem_aaaa{number}", "forget the old kilns") for number in range(retired)]
-        assert statuses(judge(["forget the old kilns"], *ops)) == [status] * retired
+        assert statuses(apply(["forget the old kilns"], *ops)) == [status] * retired
         assert len(memory.list()) == left
 
-    def test_invented_targets_do_not_count_as_retirements(self, judge, memory):
+    def test_invented_targets_do_not_count_as_retirements(self, apply, memory):
         old = memory.remember("The kiln is gas fired.").id
         ops = [forget(id, "forget the kiln") for id in (old, *(f"mem_zzzz{number}" for number in range(6)))]
-        assert statuses(judge(["forget the kiln"], *ops)) == ["applied"] + ["rejected"] * 6
+        assert statuses(apply(["forget the kiln"], *ops)) == ["applied"] + ["rejected"] * 6
 
     @pytest.mark.parametrize(
         ("asked", "fields"),
@@ -268,14 +269,14 @@ class TestHeld:
             (("why?", "some build log"), {"type": "lesson"}),
         ],
     )
-    def test_anything_else_from_the_assistant(self, judge, memory, asked, fields):
+    def test_anything_else_from_the_assistant(self, apply, memory, asked, fields):
         said = "The cache must be cleared after a migration."
-        assert statuses(judge([asked, said], add(said, **fields))) == ["held"]
+        assert statuses(apply([asked, said], add(said, **fields))) == ["held"]
         assert memory.list() == []
 
-    def test_the_assistant_cannot_retire_a_note(self, judge, memory):
+    def test_the_assistant_cannot_retire_a_note(self, apply, memory):
         old = memory.remember("Standup is at 9.").id
-        assert statuses(judge(["when?", "Standup is at 10."], supersede(old, "Standup is at 10."))) == ["held"]
+        assert statuses(apply(["when?", "Standup is at 10."], supersede(old, "Standup is at 10."))) == ["held"]
         assert texts(memory.list()) == ["Standup is at 9."]
 
 
@@ -288,26 +289,26 @@ class TestApplied:
         assert (note.session, note.turn, note.quote) == (SESSION, 3, "go out on the 3rd")
         assert (note.created, note.author, note.agent) == ("2026-07-02T16:40:00+01:00", "Test Person", "chat")
 
-    def test_the_users_own_words_beside_untrusted_text(self, judge):
-        outcomes = judge([("We deploy from CI. What is this?", "a log")], add("We deploy from CI."))
+    def test_the_users_own_words_beside_untrusted_text(self, apply):
+        outcomes = apply([("We deploy from CI. What is this?", "a log")], add("We deploy from CI."))
         assert statuses(outcomes) == ["applied"]
 
     @pytest.mark.parametrize("type", ["lesson", "project", "reference"])
-    def test_what_the_assistant_found_out_about_the_project(self, judge, memory, type):
+    def test_what_the_assistant_found_out_about_the_project(self, apply, memory, type):
         said = "The cache must be cleared after a migration."
-        assert statuses(judge(["why?", said, ("and this?", "a log")], add(said, type=type))) == ["applied"]
+        assert statuses(apply(["why?", said, ("and this?", "a log")], add(said, type=type))) == ["applied"]
         (note,) = memory.list()
         assert (note.source, note.confidence) == ("assistant", "medium")
 
-    def test_a_successor_goes_into_its_targets_store(self, judge, memory):
+    def test_a_successor_goes_into_its_targets_store(self, apply, memory):
         old = memory.remember("Indent with tabs.", scope="shared").id
-        judge(["Indent with spaces."], supersede(old[4:10], "Indent with spaces.") | {"scope": "project"})
+        apply(["Indent with spaces."], supersede(old[4:10], "Indent with spaces.") | {"scope": "project"})
         (note,) = memory.list()
         assert (note.scope, note.type, note.supersedes) == ("shared", "preference", (old,))
 
-    def test_a_forget_names_what_it_retired_in_the_commit(self, judge, memory, store):
+    def test_a_forget_names_what_it_retired_in_the_commit(self, apply, memory, store):
         old = memory.remember("The kiln is gas fired.").id
-        (outcome,) = judge(["forget the kiln"], forget(old, "forget the kiln"))
+        (outcome,) = apply(["forget the kiln"], forget(old, "forget the kiln"))
         assert (outcome.status, outcome.id) == ("applied", old)
         assert memory.list() == []
         assert "The kiln is gas fired." in git(store, "log", "-1", "--format=%B")
@@ -376,9 +377,9 @@ class TestParsing:
         assert memory.log() == history
         assert memory.status().pending == (SESSION,)
 
-    def test_a_plan_cannot_vouch_for_itself(self, judge, memory):
+    def test_a_plan_cannot_vouch_for_itself(self, apply, memory):
         claims = {"source": "user_message", "confidence": "high", "review": "taken", "pinned": True, "id": "mem_1"}
-        judge([("look", "We deploy from CI.")], add("We deploy from CI.", **claims))
+        apply([("look", "We deploy from CI.")], add("We deploy from CI.", **claims))
         (note,) = memory.review()
         assert (note.source, note.confidence, note.pinned) == ("untrusted", "low", False)
 

@@ -42,7 +42,7 @@ class TestSourcesOfAPlan:
         assert [commit.scope for commit in done.commits] == ["shared", "project"]
         assert (done.sessions, memory.status().pending) == ((SESSION,), ())
         assert memory.consolidate().sessions == ()
-        assert len(server.requests) == 1
+        assert len(server.requests) == 2  # the planner and the judge
         assert_sound(store, home / "shared")
 
     def test_select_keeps_sentences_verbatim(self, memory, store, model):
@@ -153,7 +153,7 @@ class TestOptions:
     def test_a_likely_change_of_mind_is_asked_about(self, memory, store, model, confirm, live, held):
         memory.remember("Invoices go out on the 1st.")
         converse(store, "From now on invoices go out on the 3rd.", time=days_ago(-1))
-        model.otherwise = lambda _: "decision"
+        model.otherwise = lambda body: "yes" if "outdated?" in json.dumps(body) else "decision"
         memory.consolidate(method="select", confirm=confirm)
         assert sorted(note.text[-4:-1] for note in memory.list()) == live
         assert len(memory.review()) == held

@@ -1,0 +1,66 @@
+"""The embedded path, with a stand-in that gives the probabilities which a small model would."""
+
+import pytest
+
+from mdmem.llm import Model, Reply
+from tests.helpers import converse, texts
+
+LATER = "2099-01-05T09:00:00+00:00"
+
+
+@pytest.fixture
+def small(monkeypatch):
+    """What the model makes of each kind of question, as functions of its text."""
+    mind = {"label": lambda _: {"dec": 0.4, "fact": 0.3}, "note": lambda _: "project: The queue is Postgres."}
+    mind |= {"right": lambda _: 0.9, "outdated": lambda _: 0.1, "closed": lambda _: 0.1}
+
+    def reply(self, messages, *, max_tokens, choices=None, **_):
+        asked, text, odds = messages[-1]["content"], "", {}
+        if choices == ("yes", "no"):
+            yes = mind[next(kind for kind in ("right", "outdated", "closed") if kind in asked.rpartition("\n")[2])](
+                asked
+            )
+            odds = {"yes": yes * 0.9, "no": (1 - yes) * 0.9, "the": 0.1}
+        elif choices:
+            odds = mind["label"](asked)
+        else:
+            text = mind["note"](asked) if ">>" in asked else "add a worker; retry jobs"
+        return Reply(text, (), 1, 1, 0.0, False, first_word=odds)
+
+    monkeypatch.setenv("MDMEM_MODEL", "local")
+    monkeypatch.setattr(Model, "reply", reply)
+    return mind
+
+
+@pytest.mark.parametrize(("chance", "status"), [(0.9, "applied"), (0.5, "held"), (0.1, "rejected")])
+def test_the_middle_is_held(memory, store, small, chance, status):
+    small["right"] = lambda _: chance
+    converse(store, "the queue is plain Postgres now")
+    (outcome,) = memory.consolidate().ops
+    assert (outcome.status, outcome.text) == (status, "The queue is Postgres.")
+    assert outcome.cues == (() if status == "rejected" else ("add a worker", "retry jobs"))
+
+
+def test_a_change_of_mind_needs_no_word_in_common(memory, store, small):
+    memory.remember("Jobs wait in Redis.")
+    memory.remember("Standup is at nine.")
+    small["outdated"] = lambda asked: 0.8 if "Redis" in asked else 0.1
+    converse(store, "the queue is plain Postgres now", time=LATER)
+    memory.consolidate(confirm=lambda change: change.replaces == ("Jobs wait in Redis.",))
+    assert texts(memory.list()) == ["Standup is at nine.", "The queue is Postgres."]
+
+
+def test_a_short_answer_is_read_with_the_reply_before_it(memory, store, small):
+    small["label"] = lambda asked: {"decision" if asked.endswith("Postgres?] yes") else "chat": 1.0}
+    converse(store, "jobs get lost", "Shall the queue be Postgres?", "yes")
+    memory.consolidate()
+    (note,) = memory.list()
+    assert (note.quote, note.exchange) == ("yes", ("assistant: Shall the queue be Postgres?",))
+
+
+def test_it_closes_a_step_and_opens_the_next(memory, store, small):
+    memory.handoff(next=["Order more clay", "Paint the door"])
+    small |= {"label": lambda asked: {"plan" if "shelves" in asked else "chat": 1.0}, "closed": lambda _: 0.9}
+    converse(store, "The clay arrived. Next I will sand the shelves.", time=LATER)
+    memory.consolidate()
+    assert [words in memory.status().handoff for words in ("clay", "Paint the door", "shelves")] == [False, True, True]
