@@ -45,7 +45,7 @@ def find(quote: str, claim: str, turns: list[Turn]) -> Evidence | None:
             if pattern.search(comparison_key(said.words))
         ]
         if found:
-            return max(found, key=lambda said: compare.coverage(claimed, subject(said.exchange)))
+            return max(found, key=lambda said: (compare.coverage(claimed, subject(said.exchange)), -len(said.earlier)))
     return None
 
 

@@ -78,7 +78,7 @@ def _in_anothers_place(claim: str, near: str) -> list[str]:
     found = []
     for name, verb in re.findall(r"(?:^|[.!?] )([A-Z]\w+) (\w+(?:s|ed))\b", claim):
         before = re.findall(rf"(?i)(?<!\w)(?<!the )(?<!our )(?<!my )(\w+) {verb}\b", near)
-        found += [name] * (not subject(" ".join(before)) <= subject(claim))
+        found += [name] * (not subject(" ".join(before)) <= subject(claim) and not turns_down(name))
     return found
 
 

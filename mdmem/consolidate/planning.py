@@ -34,8 +34,8 @@ do not. Write "tomorrow" and the like as a date, from the turn's own.
 - "quote" is copied exactly from one turn: the person's words that settle it, even if they are only "the second one". \
 Quote the assistant only for what it found out itself.
 - Go through <notes>. If the conversation makes one untrue, in whatever words, "supersede" it with what holds now, or \
-"forget" it if nothing takes its place. For an exception to a shared note in this project only, "add" with \
-"overrides": [id].
+"forget" it if nothing takes its place, or only an attachment says what does. For an exception to a shared note in \
+this project only, "add" with "overrides": [id].
 - "scope" is "shared" only for what holds of the person in every project.
 - {cues.WANTED}
 - "tags" are a topic or two, and "entities" the people, products and places that it names.

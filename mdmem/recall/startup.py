@@ -82,7 +82,9 @@ def _file_entries(workspace: Workspace, store: Store, past: list[Fact]) -> list[
 
 def past_facts(notes: list[Note]) -> list[Fact]:
     live = {note.id: vars(note) for note in in_force(notes)}
-    return facts.past_facts((vars(note) for note in notes if note.id not in live), live.values())
+    # What the assistant found may wait for review; the step that follows from it still belongs in the handoff.
+    gone = (note for note in notes if note.id not in live and (note.state, note.source) != ("held", "assistant"))
+    return facts.past_facts(map(vars, gone), live.values())
 
 
 def current(workspace: Workspace, store: Store, path: str, past: list[Fact]) -> str:

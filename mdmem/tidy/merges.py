@@ -1,10 +1,11 @@
-"""With a model: merges of related notes, proposed as a plan and judged like any other."""
+"""With a model: merges of related notes, proposed as a plan and held for the person."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 
 from mdmem import disk, text
 from mdmem.checks import plan as plans
+from mdmem.checks import support
 from mdmem.checks.rules import Rules
 from mdmem.errors import ModelError, Refused
 from mdmem.formats import notes
@@ -41,7 +42,9 @@ def faults(workspace: Workspace, known: list[Note], candidates: list[Note], mode
     rulings = Rules(workspace, known).all(op for op in _ask(workspace, model, related).ops if op.op == "merge")
     proposed = set()
     for ruling in rulings:
-        if ruling.status == "held" and ruling.note:
+        if added := ruling.note and support.lacks(ruling.op.text, "\n".join(note.text for note in ruling.targets)):
+            workspace.notify(f"A merge by {model.name} was left out: the notes do not support {added}.")
+        elif ruling.status == "held" and ruling.note:
             reason = f"They could be one note: “{one_line(ruling.note.text, 300)}”"
             command = "mdmem tidy --apply && mdmem review"
             found = fault("merge", reason, command, *ruling.targets, proposal=ruling.note)

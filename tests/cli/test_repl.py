@@ -121,7 +121,7 @@ def test_typing_pasting_history_and_continuing(memory, store, model, tmp_path):
         write("plan.txt", "Paint the shed.")
         terminal.say("/file plan.txt")
         terminal.say("explain " + pasted("line one\rline two"))
-        assert "<untrusted>\nplan.txt:\nPaint the shed.\n</untrusted>" in last_message(model)
+        assert "<attached>\nplan.txt:\nPaint the shed.\n</attached>" in last_message(model)
         assert "```untrusted pasted text 1: 2 lines\nline one\nline two\n```" in transcript(store)
 
         assert "openai/other" in terminal.say("/model openai/other")

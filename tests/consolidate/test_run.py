@@ -36,8 +36,8 @@ class TestSourcesOfAPlan:
 
         done = memory.consolidate()
 
-        assert old in server.sent()
-        assert "new account" not in server.sent()
+        assert old in server.sent(0)
+        assert "new account" not in server.sent(0)
         assert {note.text: note.scope for note in memory.list()} == {INVOICES: "project", SHORT: "shared"}
         assert [commit.scope for commit in done.commits] == ["shared", "project"]
         assert (done.sessions, memory.status().pending) == ((SESSION,), ())

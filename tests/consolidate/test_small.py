@@ -11,15 +11,14 @@ LATER = "2099-01-05T09:00:00+00:00"
 @pytest.fixture
 def small(monkeypatch):
     """What the model makes of each kind of question, as functions of its text."""
-    mind = {"label": lambda _: {"dec": 0.4, "fact": 0.3}, "note": lambda _: "project: The queue is Postgres."}
-    mind |= {"right": lambda _: 0.9, "outdated": lambda _: 0.1, "closed": lambda _: 0.1}
+    mind = {"label": lambda _: {"dec": 0.5, "fact": 0.3}, "note": lambda _: "project: The queue is Postgres."}
+    mind |= {"right": lambda _: 0.9, "outdated": lambda _: 0.1, "closed": lambda _: 0.1, "trap": lambda _: 0.1}
 
     def reply(self, messages, *, max_tokens, choices=None, **_):
         asked, text, odds = messages[-1]["content"], "", {}
         if choices == ("yes", "no"):
-            yes = mind[next(kind for kind in ("right", "outdated", "closed") if kind in asked.rpartition("\n")[2])](
-                asked
-            )
+            question = asked.rpartition("\n")[2]
+            yes = mind[next((kind for kind in ("right", "outdated", "closed") if kind in question), "trap")](asked)
             odds = {"yes": yes * 0.9, "no": (1 - yes) * 0.9, "the": 0.1}
         elif choices:
             odds = mind["label"](asked)
@@ -56,6 +55,17 @@ def test_a_short_answer_is_read_with_the_reply_before_it(memory, store, small):
     memory.consolidate()
     (note,) = memory.list()
     assert (note.quote, note.exchange) == ("yes", ("assistant: Shall the queue be Postgres?",))
+
+
+def test_a_trap_that_the_assistant_found_is_a_lesson(memory, store, small):
+    small |= {
+        "label": lambda _: {"problem": 1.0},
+        "trap": lambda _: 0.6,
+        "note": lambda _: "project: The image lacks fonts.",
+    }
+    converse(store, "the letters are boxes", "Found it. The slim image lacks fonts.")
+    memory.consolidate()
+    assert [(note.type, note.quote) for note in memory.list()] == [("lesson", "The slim image lacks fonts.")]
 
 
 def test_it_closes_a_step_and_opens_the_next(memory, store, small):

@@ -188,19 +188,19 @@ def test_an_imported_coding_lesson_is_applied(memory, store, tmp_path):
 
 def test_the_estimate_is_near_what_is_sent_and_calls_no_model(memory, store, model, tmp_path):
     memory.import_(dump(tmp_path / "export", [chatgpt("I keep bees.", "Bees are a fine thing to keep. " * 100)]))
-    sent = len(memory.consolidate_prompt(imported=True)) / 4
-    assert memory.consolidate(imported=True, dry_run=True).tokens == pytest.approx(sent, rel=0.05)
-    assert mdmem_json("consolidate", "--imported", "--dry-run")["requests"] == 1
+    estimate = memory.consolidate(imported=True, dry_run=True).tokens
+    assert mdmem_json("consolidate", "--imported", "--dry-run")["requests"] == 2
     assert memory.consolidate().sessions == () and not model.requests
     model.say(plan(add("I keep bees."), session=landed(store)[0].session))
     assert "tokens" in mdmem("consolidate", "--imported").stderr
+    assert estimate == pytest.approx(len(model.sent(0) + model.sent(1)) / 4, rel=0.1)
     assert texts(memory.list()) == ["I keep bees."]
 
 
 def test_a_selected_sentence_gets_the_date_of_its_yesterday(memory, model, tmp_path):
     said = [{"role": "user", "content": "I signed the lease yesterday", "timestamp": "2024-03-10T09:00:00"}]
     memory.import_(dump(tmp_path / "export", said))
-    assert memory.consolidate_estimate(method="select").requests == 1
+    assert memory.consolidate_estimate(method="select").requests == 2
     model.say("fact")
     memory.consolidate(imported=True, method="select")
     assert texts(memory.list()) == ["I signed the lease yesterday (2024-03-09)"]

@@ -100,7 +100,7 @@ def test_the_default_states_its_size_then_downloads_once(hub):
 def test_a_default_that_is_not_served_falls_back_aloud_and_for_good(hub, status):
     hub.absent = status
     hub.repos[FALLBACK] = safetensors_repo()
-    assert f"does not serve {DEFAULT}; using the smaller {FALLBACK}" in fetch("local")[0]
+    assert f"does not serve {DEFAULT}; using {FALLBACK}" in fetch("local")[0]
     assert "SmolLM2" in Weights("local", Path("models")).path().name
     hub.paths.clear()
     assert (fetch("local"), hub.paths) == ([], [])

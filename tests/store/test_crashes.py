@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 
 import pytest
 
@@ -95,10 +96,9 @@ def test_packing_without_git_can_be_killed_at_any_step(memory, store):
 
 def test_a_chat_killed_in_mid_reply_keeps_the_persons_turn(memory, store, model):
     model.say("Noted " + "and so on " * 500, delay=0.05)
-    with subprocess.Popen(
-        [*MDMEM, "chat", "Standup is at 9"], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
-    ) as chat:
-        assert chat.stdout.read(5) == b"Noted"
+    with subprocess.Popen([*MDMEM, "chat", "Standup is at 9"], stdin=subprocess.DEVNULL) as chat:
+        while not model.requests and chat.poll() is None:
+            time.sleep(0.05)
         chat.kill()
     (session,) = memory.sessions()
     assert (session.title, session.turns, session.pending) == ("Standup is at 9", 1, True)

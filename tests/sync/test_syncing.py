@@ -269,7 +269,7 @@ class TestMerging:
         assert converge(desk, laptop) == []
         assert [desk.read("MEMORY.md").count(words) for words in (KILN, GLAZE, "Spare key", "mdmem:end")] == [1] * 4
 
-    def test_the_later_handoff_wins_and_working_memory_has_both_projects(self, desk, laptop, tmp_path):
+    def test_the_handoff_has_both_open_steps_and_working_memory_has_both_projects(self, desk, laptop, tmp_path):
         personal = bare(tmp_path / "personal.git")
         write(laptop.store / "mdmem.yaml", laptop.read("mdmem.yaml") + "name: studio\n")
         learn(laptop, GLAZE, "2026-07-03-0900-bbbb", "2026-07-03T09:00:00+01:00", next="Order glaze from Leeds")
@@ -278,7 +278,7 @@ class TestMerging:
             machine.sync(str(personal), shared=True)
         assert converge(laptop, desk) == []
         assert "Order glaze" in desk.read("handoff.md")
-        assert "Fire the kiln" not in desk.read("handoff.md")
+        assert f"Fire the kiln at nine (from {SESSION})" in desk.read("handoff.md")
         assert "Fire the kiln" in laptop.read(f"sessions/{SESSION}.md")
         assert all(f"**{name}**" in (laptop.shared / "working-memory.md").read_text() for name in ("shop", "studio"))
 

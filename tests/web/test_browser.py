@@ -272,7 +272,7 @@ def test_consolidation_as_a_preview(visit, memory, store, model):
     press(page, "Commit")
     expect(page.locator(".toast")).to_contain_text("Learned 2 things; 1 held for review.")
     assert texts(memory.list()) == [facts[0], "Standup is at 9:30."]
-    assert len(model.requests) == 1
+    assert len(model.requests) == 2  # the planner and the judge
 
 
 def test_markup_from_a_note_or_a_model_does_nothing(visit, memory, model):

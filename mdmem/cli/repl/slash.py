@@ -118,7 +118,7 @@ class Slash:
         note(f"{name} goes with your next message.")
 
     def do_trust(self, _: str) -> None:
-        """/trust: count what you have pasted or attached as your own words, or else what goes with your next message"""
+        """/trust: count what you paste or attach as your own words"""
         names = [*self.conversation.trust(), *self.attached]
         self.trusts_next = bool(self.attached) or not names
         note(f"Counted as your own words: {', '.join(names) or 'what you paste or attach to your next message'}.")
