@@ -7,7 +7,19 @@ from datetime import datetime
 from tests.helpers import add, assert_sound, converse, mdmem_json, plan, texts, write
 from tests.terminal import ALT_ENTER, CTRL_C, CTRL_D, EDITOR_KEY, ENTER, ROWS, TAB, UP, Terminal, pasted
 
-COMMANDS = ["remember", "forget", "recall", "context", "consolidate", "undo", "model", "file", "prompt", "help"]
+COMMANDS = [
+    "remember",
+    "forget",
+    "recall",
+    "context",
+    "consolidate",
+    "undo",
+    "model",
+    "file",
+    "trust",
+    "prompt",
+    "help",
+]
 CODE = [f"    row_{number} = {number}" for number in range(2 * ROWS)]
 LONG_REPLY = "\n".join(
     [
@@ -232,6 +244,28 @@ def test_each_fact_is_taken_edited_or_dropped(memory, store):
         terminal.answer("[t] take", "d")
         assert "Committed" in terminal.finish()
     assert texts(memory.list()) == ["Deploys go out on Fridays. Never later.", facts[0]]
+
+
+def test_review_edits_the_summary(memory, store, project):
+    converse(store, "We moved the shelves.")
+    write(project / "plan.json", plan(summary={"done": ["Moved the shelves"], "next": ["Sweep"]}))
+    with Terminal("consolidate", "--review", "--apply", "plan.json") as terminal:
+        terminal.answer("[t] take", "e")
+        terminal.answer("Done: Moved the shelves", ENTER)
+        terminal.answer(": Sweep", " the yard" + ENTER)
+        terminal.finish()
+    assert "Sweep the yard" in memory.status().handoff
+
+
+def test_a_paste_is_announced_as_untrusted_and_can_be_vouched_for(store, model):
+    model.say("Read.")
+    model.say(plan(add("Releases are on Mondays."), session=""))
+    with Terminal("chat") as terminal:
+        terminal.prompt()
+        assert "/trust" in terminal.say("our rules " + pasted("Releases are on Mondays.\nNever on Fridays."))
+        assert "Counted as your own words" in terminal.say("/trust")
+        terminal.leave()
+    assert "Releases are on Mondays." in next((store / "memory").rglob("*.md")).read_text()
 
 
 def test_held_notes_are_announced_and_reviewed(memory, store, model):

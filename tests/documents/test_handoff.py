@@ -67,7 +67,7 @@ def test_the_working_memory_has_a_line_for_each_thread_and_costs_no_tokens_twice
     content = (store / "working-memory.md").read_text()
     assert "- **Search** (2026-07-02): add synonyms\n- **Checkout** (2026-07-01): wire up payments" in content
     assert memory.context().text.count("wire up payments") == 1
-    memory.undo(memory.log()[0].id)
+    memory.undo(memory.log()[0].commit)
     assert "rank by sales" in (store / "working-memory.md").read_text()
 
 

@@ -106,6 +106,11 @@ class TestNotes:
         memory.forget("aaaa")
         assert (store / "archive" / "note.md").read_bytes().endswith(b"---\n" + text.encode(encoding))
 
+    def test_a_note_that_may_be_misread_is_named(self, memory, store, notices):
+        write(store / "memory" / "note.md", "Я пью зелёный чай.".encode("cp1251"))
+        memory.list()
+        assert "note.md" in notices[-1] and "save it as UTF-8" in notices[-1]
+
     def test_a_file_is_not_rewritten_in_another_encoding_on_a_guess(self, memory, store):
         before = "---\nid: mem_aaaa000001\nauthor: Зоя\n---\nЯ пью чай.".encode("cp1251")
         write(store / "memory" / "note.md", before)

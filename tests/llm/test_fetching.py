@@ -10,6 +10,7 @@ import pytest
 
 from mdmem.llm.embedded.hub import best_gguf
 from mdmem.llm.embedded.weights import DEFAULT, FALLBACK, Weights
+from tests.helpers import write
 from tests.llm.conftest import HELLO
 from tests.llm.helpers import run, serving
 from tests.llm.test_failures import failure
@@ -101,9 +102,15 @@ def test_a_default_that_is_not_served_falls_back_aloud_and_for_good(hub, status)
     hub.absent = status
     hub.repos[FALLBACK] = safetensors_repo()
     assert f"does not serve {DEFAULT}; using {FALLBACK}" in fetch("local")[0]
-    assert "SmolLM2" in Weights("local", Path("models")).path().name
+    assert "SmolLM3" in Weights("local", Path("models")).path().name
     hub.paths.clear()
     assert (fetch("local"), hub.paths) == ([], [])
+
+
+def test_the_fallback_of_an_earlier_version_goes_on_working(hub):
+    write(Path("models/local.fallback"), "")
+    earlier = write(Path("models/HuggingFaceTB--SmolLM2-1.7B-Instruct.gguf"), "")
+    assert (fetch("local"), Weights("local", Path("models")).path()) == ([], earlier)
 
 
 def test_a_network_failure_is_no_reason_to_fall_back(hub, monkeypatch, nowhere):
@@ -126,6 +133,21 @@ def test_conversion_quantises_and_interleaves_each_head(hub):
     rows = gguf.dequantize(tensor.data, tensor.tensor_type)[:, 0].round()
     assert list(rows[:10]) == [0, 4, 1, 5, 2, 6, 3, 7, 8, 12]
     assert reader.fields["tokenizer.chat_template"].contents() == "{{ messages }}"
+
+
+@pytest.mark.parametrize(("digits", "converts"), [(r"\p{N}{1,3}", True), (r"\p{N}", False)])
+def test_smollm3_converts_if_it_splits_as_llama_does(hub, digits, converts):
+    files = hub.repos["lab/tiny"] = safetensors_repo(model_type="smollm3")
+    steps = [{"type": "Split", "pattern": {"Regex": digits}}, {"type": "ByteLevel"}]
+    tokenizer = json.loads(files["tokenizer.json"]) | {"pre_tokenizer": {"type": "Sequence", "pretokenizers": steps}}
+    files["tokenizer.json"] = json.dumps(tokenizer).encode()
+    assert fetch("local/lab/tiny")[-1].startswith("Converting" if converts else "error: cannot convert")
+    if converts:
+        fields = gguf.GGUFReader("models/lab--tiny.gguf").fields
+        assert [fields[key].contents() for key in ("general.architecture", "tokenizer.ggml.pre")] == [
+            "smollm3",
+            "llama-bpe",
+        ]
 
 
 @pytest.mark.parametrize("config", [{"model_type": "gpt2"}, {"rope_scaling": {"rope_type": "llama3"}}])

@@ -261,18 +261,31 @@ def test_unsaved_text_can_be_reached_when_the_server_has_gone(browser, store, pr
 def test_consolidation_as_a_preview(visit, memory, store, model):
     facts = ["Invoices go out on the 3rd.", "Standup is at 9.", "The kiln is fired on Mondays."]
     converse(store, (" ".join(facts), "The vendor is Acme."), "Noted.")
-    model.say(plan(*map(add, [*facts, "The vendor is Acme."])))
+    model.say(plan(*map(add, [*facts, "The vendor is Acme."]), summary={"next": ["Check invoices"]}))
     page = visit()
     page.locator("#view").get_by_role("link", name="Consolidate").click()
     cards = page.locator(".proposed")
     cards.nth(1).get_by_label("Edit").check()
     cards.nth(1).get_by_label("The fact").fill("Standup is at 9:30.")
     cards.nth(2).get_by_label("Drop").check()
+    page.get_by_label("Next", exact=True).fill("Sweep the yard")
     assert memory.status().pending == (SESSION,)
     press(page, "Commit")
     expect(page.locator(".toast")).to_contain_text("Learned 2 things; 1 held for review.")
     assert texts(memory.list()) == [facts[0], "Standup is at 9:30."]
     assert len(model.requests) == 2  # the planner and the judge
+    assert "Sweep the yard" in memory.status().handoff
+
+
+def test_the_switch_vouches_for_an_attachment(visit, store, model, tmp_path):
+    model.say("Read.")
+    page = visit()
+    page.locator("input[type=file]").set_input_files(write(tmp_path / "rules.txt", "Releases are on Mondays."))
+    page.get_by_role("switch").check()
+    ask(page, "Our rules")
+    expect(page.locator(".tier")).to_be_visible()
+    (transcript,) = (store / "transcripts").glob("*.md")
+    assert "```untrusted=vouched rules.txt" in transcript.read_text()
 
 
 def test_markup_from_a_note_or_a_model_does_nothing(visit, memory, model):
