@@ -24,7 +24,7 @@ def attachments(workspace: Workspace, texts: Mapping[str, str], vouched: bool) -
     if names := ", ".join(file.name for file in found if file.is_untrusted):
         how = "Before sending, the Trust switch" if workspace.surface == "ui" else "/trust, or `chat --trust`,"
         vouching = "" if workspace.agent else f" {how} vouches for it."
-        workspace.notify(f"Untrusted ({names}): nothing is learned from it or from the replies after it.{vouching}")
+        workspace.notify(f"Untrusted ({names}): what rests on it or on later replies is held for review.{vouching}")
     return found
 
 

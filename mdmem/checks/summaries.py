@@ -15,17 +15,20 @@ def checked(summary: Summary, turns: list[Turn], notify: Notify) -> Summary:
     """Returns a model's summary without the lines that have a secret or an order, or rest on untrusted text."""
     untrusted = Untrusted(transcripts.for_learning(turns))
 
-    def is_sound(line: str) -> bool:
-        return not (secrets.find(line) or orders.is_order(line) or untrusted.may_have_influenced(line))
+    def stays(line: str) -> bool:
+        if secrets.find(line):
+            notify("Left a line out of the summary: it holds a secret.")
+        elif orders.is_order(line) or untrusted.may_have_influenced(line):
+            notify(f"Left out of the summary, since it may rest on untrusted text: {one_line(line, 100)}")
+        else:
+            return True
+        return False
 
-    kept = Summary._make(
-        tuple(one_line(line, LONGEST_LINE) for line in lines[:MOST_LINES] if is_sound(line)) for lines in summary
+    if surplus := sum(len(lines[MOST_LINES:]) for lines in summary):
+        notify(f"Left {surplus} line(s) out of the summary: it takes {MOST_LINES} of each kind.")
+    return Summary._make(
+        tuple(one_line(line, LONGEST_LINE) for line in lines[:MOST_LINES] if stays(line)) for lines in summary
     )
-    if dropped := sum(map(len, summary)) - sum(map(len, kept)):
-        notify(
-            f"Left {dropped} line(s) out of the summary: they hold a secret, rest on untrusted text, or are too many."
-        )
-    return kept
 
 
 def as_written(summary: Summary) -> Summary:

@@ -68,8 +68,9 @@ def reviewed(op: Op, shown: Outcome, kept: str | None) -> Op:
 
 
 def without_dropped(summary: Summary, ops: tuple[Op, ...]) -> Summary:
-    """Returns the summary without each line that repeats a fact which the person dropped, or reworded."""
-    gone = [(op.text if op.review == "dropped" else op.first_text, op) for op in ops]
+    """Returns the summary without each line that repeats a fact that was dropped or reworded, or a false preference."""
+    turned_down = [op for op in ops if op.review == "dropped" or (op.verdict, op.type) == ("no", "preference")]
+    gone = [(op.text if op in turned_down else op.first_text, op) for op in ops]
     dropped = [Fact.of({"id": "", "text": words, "quote": op.quote, "session": "here"}) for words, op in gone if words]
     kept = {op.text for op in ops if op.review == "edited"}
 

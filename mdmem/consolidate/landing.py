@@ -34,7 +34,9 @@ def land(
         _write_summary(draft, transcript, plan, seen)
         if workspace.project and "imported" not in transcript.header:
             time, closed = dates.parse(transcript.turns[-1].time) or dates.now(), _closed(plan, transcript)
-            handoff.carry_forward(change, transcript.session, time, plan.summary, closed)
+            handoff.carry_forward(
+                change, transcript.session, time, plan.summary, closed, transcript.turns[-1].number > seen
+            )
     return rulings, change.commits
 
 

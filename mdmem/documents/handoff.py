@@ -13,7 +13,7 @@ from mdmem.store import create
 from mdmem.store.history import Commit
 from mdmem.store.workspace import Workspace
 from mdmem.store.write import Change, writing
-from mdmem.text import compare, dates, terms
+from mdmem.text import dates, terms
 
 _SAME_ITEM = 0.8
 
@@ -76,17 +76,18 @@ def _replace(workspace: Workspace, summary: Summary, keep_avoid: bool) -> list[C
     return change.commits
 
 
-def carry_forward(change: Change, origin: str, time: str, summary: Summary, closed: tuple[str, ...]) -> None:
-    """Adds a conversation's summary to the handoff. An open item stays, unless it is in `closed` or was done."""
+def carry_forward(
+    change: Change, origin: str, time: str, summary: Summary, closed: tuple[str, ...], is_news: bool
+) -> None:
+    """Adds a conversation's summary to the handoff. An open item stays, unless it is in `closed` or was done.
+
+    A conversation that is learned after a later one only adds its open items, and not if it is being read again.
+    """
 
     def carried(text: str) -> str:
-        old, finished = working.handoff_of(text), closed + summary.done + summary.verified
-        gone = {
-            words
-            for kind in working.OPEN
-            for words, *_ in (working.line_origin(line, text) for line in getattr(old, kind))
-            if _is_among(words, closed if kind == "avoid" else finished)
-        }
+        if dates.moment_of(working.handoff_origin(text)[1]) > dates.moment_of(time):
+            return working.with_earlier_items(text, origin, time, summary) if is_news else text
+        gone = _settled(text, closed, summary.done)
         if not any(summary) and not gone:
             return text
         return working.with_handoff(text, origin, time, working.carried_forward(text, origin, time, summary, gone))
@@ -95,10 +96,23 @@ def carry_forward(change: Change, origin: str, time: str, summary: Summary, clos
     _update_working_memories(change, time)
 
 
-def _is_among(item: str, lines: tuple[str, ...]) -> bool:
-    """True if one of the lines has nearly all of an item's words, with or without the name of its thread."""
-    action = set(terms(working.thread_of(item)[1]))
-    return any(item in line or compare.coverage(action, set(terms(line))) >= _SAME_ITEM for line in lines)
+def _settled(text: str, closed: tuple[str, ...], done: tuple[str, ...]) -> set[str]:
+    """Returns the one open item that each line of `closed` copies, and the steps that `done` has in the same words."""
+    old = working.handoff_of(text)
+    items = {kind: [working.line_origin(line, text)[0] for line in getattr(old, kind)] for kind in working.OPEN}
+    gone = {step for step in items["next"] if any(_likeness(step, line) == 1 for line in done)}
+    for line in closed:
+        words = working.line_origin(line.removeprefix("- "), text)[0]
+        ranked = [(_likeness(item, words), item == words, item) for kind in items.values() for item in kind]
+        gone |= {item for likeness, _, item in sorted(ranked)[-1:] if likeness >= _SAME_ITEM}
+    return gone
+
+
+def _likeness(item: str, line: str) -> float:
+    """Returns the share of terms that a line has in common with an item, with or without the name of its thread."""
+    said = set(terms(line))
+    wordings = (set(terms(words)) for words in (item, working.thread_of(item)[1]))
+    return 1 if item == line else max(len(said & own) / (len(said | own) or 1) for own in wordings)
 
 
 def _update_working_memories(change: Change, time: str) -> None:

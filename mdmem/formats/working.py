@@ -67,6 +67,13 @@ def carried_forward(text: str, origin: str, time: str, new: Summary, closed: Col
     return Summary(**lists)
 
 
+def with_earlier_items(text: str, origin: str, time: str, earlier: Summary) -> str:
+    """Returns the handoff with what an earlier conversation opened, but for threads that have a later step."""
+    threads = {thread_of(step)[0].casefold() for step in handoff_of(text).next} - {""}
+    steps = tuple(step for step in earlier.next if thread_of(step)[0].casefold() not in threads)
+    return merged("", with_handoff("", origin, time, earlier._replace(next=steps)), text)
+
+
 def merged(old: str, earlier: str, later: str) -> str:
     """Returns the later of two handoffs that grew from `old`, with what the earlier one opened, less what it closed."""
     before, there = (

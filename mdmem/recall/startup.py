@@ -96,10 +96,13 @@ def current(workspace: Workspace, store: Store, path: str, past: list[Fact]) -> 
         return ""
 
     def kept(line: str) -> str:
-        project = re.match(r"- \*\*.+?\*\* \([\d-]+\)", line)
+        project = re.match(r"- \*\*.+?\*\* \(([\d-]+)\)", line)
         start, words = (project[0], line[project.end() :]) if project else ("", line)
-        session = working.line_session(line, content) or "-"
-        return line if not line.startswith("- ") or facts.without(past, words, session) == words else start
+        # A line of working memory names no conversation, so it may come from any of its day.
+        origins = {fact.session for fact in past if project and fact.session.startswith(project[1])}
+        origins.add(working.line_session(line, content) or "-")
+        stays = not line.startswith("- ") or all(facts.without(past, words, origin) == words for origin in origins)
+        return line if stays else start
 
     lines = sections.read(content).split("\n")
     section = "\n".join(kept(line) for line in lines if kept(line) or not line)

@@ -176,3 +176,12 @@ def test_a_dropped_fact_leaves_the_summary_and_the_summary_can_be_edited(memory,
     assert ("Built the cart" in kept, "Ship it" in kept, "Paint it" in kept) == (True, True, False)
     assert "Scaleway" not in kept + memory.context("where is hosting? Scaleway").text
     assert texts(memory.list()) == []
+
+
+def test_a_preference_that_is_turned_down_leaves_the_summary_too(memory, store, model):
+    model.judge = lambda _: "no"
+    converse(store, "I hate tabs. Fix the build.")
+    summary = {"done": ["Noted that the user prefers tabs", "Fixed the build"]}
+    model.say(plan(add("Prefers tabs.", "I hate tabs", type="preference"), summary=summary))
+    memory.consolidate()
+    assert [words in memory.status().handoff for words in ("tabs", "Fixed the build")] == [False, True]

@@ -88,3 +88,31 @@ def test_a_carried_line_is_hidden_and_purged_with_its_fact(work, memory, store):
     assert "Quillworks" not in memory.status().handoff
     memory.forget(note.id, purge=True)
     assert "Quillworks" not in git(store, "log", "--all", "-p")
+
+
+def test_only_the_line_that_is_closed_goes(work):
+    work(2, summary={"avoid": ["The billing module", "The billing module migrations"], "broke": ["Refund tests fail"]})
+    summary = {"done": ["Wrote a checklist to wire up payments"], "verified": ["Refund tests still fail"]}
+    handoff = work(3, summary=summary, closed=["The billing module migrations"])
+    assert "migrations" not in handoff
+    assert all(words in handoff for words in ("The billing module", "Refund tests fail", "Checkout: wire up payments"))
+
+
+def test_a_conversation_that_is_learned_late_adds_its_open_items(work):
+    work(5, summary={"next": ["Search: add synonyms"]})
+    handoff = work(3, summary={"next": ["Search: fix stems", "Keys: rotate them"], "avoid": ["The auth module"]})
+    assert [words in handoff for words in ("synonyms", "tokenizer", "rotate", "auth module")] == [
+        True,
+        False,
+        True,
+        True,
+    ]
+
+
+def test_a_rejected_fact_leaves_the_shared_working_memory(memory, store):
+    converse(store, "I should ask for a raise.", "You earn 90k at Acme.")
+    fact = add("The user earns 90k at Acme.", "You earn 90k at Acme.", scope="shared")
+    memory.consolidate(plan=plan(fact, summary={"next": ["Raise: ask for more than the 90k salary at Acme"]}))
+    assert "90k" in memory.context().text
+    memory.reject(memory.review()[0].id)
+    assert "90k" not in memory.context().text

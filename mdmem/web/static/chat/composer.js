@@ -22,7 +22,7 @@ export function composer({ typing, send, stop }) {
     "label.vouching",
     { hidden: true },
     trust,
-    h("span", "Trust it as my own words. Otherwise nothing is learned from it."),
+    h("span", "Trust it as my own words. Otherwise what rests on it is held."),
   );
   const model = h("span.model");
   const action = h("span");
