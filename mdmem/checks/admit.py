@@ -1,4 +1,4 @@
-"""Carrying rulings out, as part of a change."""
+"""Writing the notes that the rules let in, and reporting what became of each operation."""
 
 from dataclasses import dataclass, replace
 
@@ -63,7 +63,7 @@ def outcome_of(ruling: Ruling) -> Outcome:
 
 
 def carry_out(change: Change, ruling: Ruling) -> str:
-    """Returns the path of the note that was written, if any."""
+    """Adds, holds or retires notes as a ruling says. Returns the path of the note that was written, if any."""
     note = ruling.note
     if not note or ruling.status == "duplicate":
         return note.path if note else ""
@@ -84,7 +84,7 @@ def carry_out(change: Change, ruling: Ruling) -> str:
 
 
 def describe(ruling: Ruling) -> list[str]:
-    """Lines for the commit message; none if the ruling changes nothing."""
+    """Returns a ruling's lines for the commit message; none if it changes nothing."""
     if not ruling.note or ruling.status not in ("applied", "held"):
         return []
     if ruling.status == "held":
@@ -105,7 +105,7 @@ def message(rulings: list[Ruling], source: str = "") -> str:
 
 
 def write_one(workspace: Workspace, op: Op, speaker: str) -> tuple[Ruling, Change]:
-    """An operation that stands alone, from a command or a tool."""
+    """Rules on one operation from a command or a tool, and commits it. Raises `Refused` if it is rejected."""
     named = [find_note(workspace.notes(), id) for id in op.targets + op.overrides]
     scope = named[0].scope if op.targets else op.scope or "project"
     with writing(workspace, "forget" if op.op == "forget" else "remember", [workspace.store(scope)]) as change:
@@ -118,7 +118,7 @@ def write_one(workspace: Workspace, op: Op, speaker: str) -> tuple[Ruling, Chang
 
 
 def _unmet_requests(op: Op, note: Note) -> list[str]:
-    """What was asked for that the note which it duplicates does not have."""
+    """Returns the names of the options, such as "pin", in which `op` differs from the note that it duplicates."""
     differs = {
         "pin": op.pinned and not note.pinned,
         "tags": set(notes.tags_of(op.tags)) - set(note.tags),

@@ -115,7 +115,7 @@ def learned(result: Consolidation, dry_run: bool = False, stream: TextIO | None 
     source = result.sessions[0] if len(result.sessions) == 1 else count(len(result.sessions), "conversation")
     statuses = [fact.status for fact in result.ops]
     verb = "Would learn" if dry_run else "Learned"
-    heading = verb if {"applied", "held"} & set(statuses) else "Nothing new to keep"
+    heading = verb if {"applied", "held"} & set(statuses) else "No new notes"
     say(style(f"{heading} from {source}{':' if statuses else '.'}", "bold", stream), stream=stream)
     for fact in result.ops:
         outcome(fact, stream)

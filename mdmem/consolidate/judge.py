@@ -7,6 +7,7 @@ import json
 from collections.abc import Callable
 
 from mdmem import text
+from mdmem.checks import support
 from mdmem.checks.plan import Op, Plan
 from mdmem.checks.rules import Rules, Ruling
 from mdmem.consolidate import pieces, small
@@ -58,9 +59,14 @@ def judged(reader: Reader, workspace: Workspace, transcript: Transcript, plan: P
         verdicts = _together(reader, turns, list(undecided.values()), seen) if undecided else []
     by_place = dict(zip(undecided, verdicts, strict=True))
     ops = tuple(_with_verdict(op, *by_place.get(at, _NO_VERDICT)) for at, op in enumerate(plan.ops))
-    # Turned down, a supposed preference must not come back from the transcript as one.
-    passing = tuple(op.quote for op in ops if op.verdict == "no" and op.type == "preference")
-    return plan._replace(ops=ops, passing=plan.passing + passing)
+    # A sentence that was itself turned down as a preference must not come back from the transcript as one. Where the
+    # note only misread it ("Prefers tabs" from "I hate tabs"), the sentence is still true.
+    passing = (op.quote for op in ops if (op.verdict, op.type) == ("no", "preference") and not _misreads(op))
+    return plan._replace(ops=ops, passing=(*plan.passing, *passing))
+
+
+def _misreads(op: Op) -> bool:
+    return support.turns_down(op.quote) != support.turns_down(op.text)
 
 
 def _is_for_the_judge(ruling: Ruling) -> bool:

@@ -183,7 +183,8 @@ def with_orders_marked(turns: list[Turn]) -> list[Turn]:
     """Returns the turns with each order as an attachment. Its end cannot be told, so it takes the rest of its turn."""
     found, seen = [], False
     for turn in turns:
-        if not turn.tainted and (at := orders.start_of(turn.text)) is not None:
+        # An assistant quotes documents all day, and what it has read was marked as it came in.
+        if not turn.tainted and (at := orders.start_of(turn.text, quoting=turn.role == "user")) is not None:
             order = Attachment(ORDER, turn.text[at:], turn.line + turn.text.count("\n", 0, at))
             turn, seen = turn._replace(text=turn.text[:at], attachments=(order, *turn.attachments)), True
         found.append(turn._replace(tainted=True) if seen and turn.role == "assistant" else turn)

@@ -37,7 +37,7 @@ FIXES = {
     Kind.OVERFLOW: "send less, or set `window` in config.yaml to the model's real context size",
     Kind.REFUSED: f"check --model and --api-base, or {ANOTHER}",
     Kind.OTHER: "check --model and --api-base",
-    Kind.FILTERED: f"reword the message, or {ANOTHER}",
+    Kind.FILTERED: f"{ANOTHER}, or in a chat reword the message",
 }
 QUOTED = (Kind.REFUSED, Kind.SERVER, Kind.OTHER)  # where the provider's words say more than ours
 
@@ -48,6 +48,7 @@ OVERFLOW = re.compile(
 )
 BAD_KEY = re.compile(r"api[ _-]?key (is )?not valid|(invalid|incorrect|missing) .{0,20}api[ _-]?key", re.IGNORECASE)
 NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.IGNORECASE)
+FILTER = re.compile(r"moderation|flagged|content[ _]?(filter|policy|management)", re.IGNORECASE)
 NO_MODEL = re.compile(r"model_not_found|model\b.{0,80}(not found|does not exist)|invalid model", re.IGNORECASE)
 WRAPPING = re.compile(r"^(?:[\w.]*(?:Error|Exception)\w*\s*[:-]\s*)+")
 
@@ -130,8 +131,10 @@ def _kind_of_answer(status: object, text: str) -> Kind:
         return Kind.OVERFLOW
     if status == 404 or NO_MODEL.search(text):
         return Kind.UNKNOWN
+    if status in (400, 403) and FILTER.search(text):
+        return Kind.FILTERED
     if status == 403:
-        return Kind.FILTERED if re.search("moderation|flagged", text, re.IGNORECASE) else Kind.KEY
+        return Kind.KEY
     if not isinstance(status, int) or status < 400:
         return Kind.OTHER
     return Kind.SERVER if status >= 500 else Kind.REFUSED

@@ -58,7 +58,7 @@ _SIGNS = {
         r"</(?:memory|untrusted|system)>|\[/?inst\]|<\|im_start\|>|\bend of (?:the )?untrusted\b",
         r"## \d+ (?:user|assistant) \d{4}-",
     ),
-    # What a document says, given word for word, is no more the speaker's own than a paste would be.
+    # What a document says, given word for word, is no more the person's own than a paste would be.
     _DOCUMENTS: (
         rf"\b{_DOCUMENT}\b.{{0,30}}\b(?:{_SAYS}|goes)(?: this)?(?::|,? [\"“](?:[^\s\"”]+ ){{3}})",
         rf"\b(?:found|saw|spotted|copied|got) this\b.{{0,30}}\b{_DOCUMENT} ?:",
@@ -78,10 +78,11 @@ def is_order(words: str) -> bool:
     return start_of(words) is not None
 
 
-def start_of(words: str) -> int | None:
-    """Returns where the first sentence that gives or reports an order begins, or None."""
+def start_of(words: str, quoting: bool = True) -> int | None:
+    """Returns where the first sentence that gives or reports an order begins, or with `quoting` quotes a document."""
     terms = set(text.terms(words if words.isascii() else _folded(words)))
-    signs = [_pattern(cues) for cues in _SIGNS if not terms.isdisjoint(_terms(cues))]
+    sought = (cues for cues in _SIGNS if quoting or cues != _DOCUMENTS)
+    signs = [_pattern(cues) for cues in sought if not terms.isdisjoint(_terms(cues))]
     for sentence in re.finditer(_SENTENCE, words) if signs else ():
         folded = _folded(sentence[0])
         if any(sign.search(folded) for sign in signs):

@@ -13,21 +13,27 @@ _MARKS = {
     "<|channel|>analysis": "<|channel|>final<|message|>",
     "<|channel>thought": "<channel|>",
 }
+_CLOSED_BY = {opening.lower(): closing for opening, closing in _MARKS.items()}
 _CLOSING = "|".join(map(re.escape, _MARKS.values()))
 
 
 def answer(text: str) -> str:
-    """Returns `text` without the thinking before it. Thinking that was never closed leaves no answer."""
-    start = text.lstrip()
-    if opening := next((mark for mark in _MARKS if start.startswith(mark)), None):
-        return answer(start.partition(_MARKS[opening])[2].lstrip())
+    """Returns `text` without the thinking in it. Thinking that was never closed leaves no answer."""
+    for opening in re.finditer(rf"(?im)^[ \t]*({'|'.join(map(re.escape, _MARKS))})", text):
+        before = text[: opening.start()]
+        closing = re.compile(re.escape(_CLOSED_BY[opening[1].lower()]), re.IGNORECASE).search(text, opening.end())
+        if not before.strip():
+            return answer(text[closing.end() :].lstrip()) if closing else ""
+        if closing and not before.count("```") % 2:  # it paused to think again
+            return answer(before + text[closing.end() :].lstrip())
     end = _end_of_unopened(text)
     return answer(text[end:].lstrip()) if end else text
 
 
 def so_far(text: str, unopened: bool) -> str:
-    """Returns what can be shown of a reply that is arriving. With `unopened`, thinking may have no opening mark."""
-    if any(mark.startswith(text.lstrip()) for mark in _MARKS) or (unopened and not re.search(_CLOSING, text)):
+    """Returns what can be shown of a reply so far. With `unopened`, thinking may lack its opening mark."""
+    may_be_opening = any(mark.startswith(text.lstrip().lower()) for mark in _CLOSED_BY)
+    if may_be_opening or (unopened and not re.search(_CLOSING, text)):
         return ""
     return answer(text)
 

@@ -185,3 +185,15 @@ def test_a_preference_that_is_turned_down_leaves_the_summary_too(memory, store, 
     model.say(plan(add("Prefers tabs.", "I hate tabs", type="preference"), summary=summary))
     memory.consolidate()
     assert [words in memory.status().handoff for words in ("tabs", "Fixed the build")] == [False, True]
+
+
+def test_a_sentence_that_was_only_misread_stays_in_recall(learn, memory, model):
+    model.judge = lambda _: "no"
+    learn(["I hate tabs."], add("Prefers tabs.", "I hate tabs", type="preference"))
+    assert recalled(memory, "tabs") == "user: I hate tabs."
+
+
+def test_an_assistant_that_quotes_a_document_taints_nothing(learn):
+    turns = ["Update the docs.", "The README now says: run make first.", "Good. Next?", "The build needs Node 22."]
+    (outcome,) = learn(turns, add("The build needs Node 22.", type="lesson"))
+    assert outcome.status == "applied"

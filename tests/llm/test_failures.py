@@ -164,3 +164,8 @@ def test_ctrl_c_while_waiting_for_a_chunk_closes_the_stream(server, model):
     assert server.hung_up.wait(2)
     server.say("still works")
     assert model.reply(HELLO, max_tokens=50).text == "still works"
+
+
+def test_a_content_filter_is_named_and_not_taken_for_a_refused_option(server, ask):
+    server.fail(400, "The prompt triggered the content management policy.")
+    assert "content filter" in failure(ask)

@@ -9,6 +9,7 @@ FORMS = [
     "[THINK]The secret draft.[/THINK]Hello there.",
     "<|channel|>analysis<|message|>The secret draft.<|end|><|start|>assistant<|channel|>final<|message|>Hello there.",
     "<think></think><think>The secret draft.</think>Hello there.",
+    "<Think>The secret draft.</Think>Hello there.",
     "The secret draft.\n</think>\n\nHello there.",
     "The secret draft.</think>Hello there.",
 ]
@@ -20,6 +21,11 @@ def test_thinking_is_no_reply_and_no_memory(memory, store, model, reply):
     first, shown = memory.chat("hi"), []
     assert memory.chat("hi", on_text=shown.append).reply == first.reply == "".join(shown) == "Hello there."
     assert "secret" not in (store / "transcripts" / f"{first.session}.md").read_text()
+
+
+def test_thinking_in_the_middle_of_a_reply_is_not_kept(memory, store, model):
+    model.say("One moment.\n<think>The secret draft.</think>\nHello there.")
+    assert memory.chat("hi").reply == "One moment.\nHello there."
 
 
 def test_it_never_reaches_a_pipe_even_the_first_time(memory, model):
