@@ -69,6 +69,12 @@ def verdict(reader: Reader, dialogue: str, ruling: Ruling) -> tuple[str, str]:
         source = dialogue or "\n".join(f"Person: {note.text}" for note in ruling.targets)  # a merge has no turn
         request = by_example(examples.JUDGE_TASK, examples.JUDGED, examples.to_judge(source, op.text))
         chances["is what you meant, and lasts"] = reader.chance(request)
+    turn = ruling.said and ruling.said.turn
+    if op.text and op.type == "preference" and turn and turn.role == "user":
+        question = examples.to_last(text.one_line(turn.text, 600))
+        chances["is for more than one reply"] = reader.chance(
+            by_example(examples.STANDING_TASK, examples.STANDING, question)
+        )
     if ruling.targets and op.op != "merge":
         outdated = (_chance_outdated(reader, note, op.text or op.quote) for note in ruling.targets)
         chances["outdates that note"] = min(outdated)

@@ -135,6 +135,27 @@ JUDGED = tuple(
     )
 )
 
+STANDING_TASK = """\
+You get what a person told an assistant. Answer yes if it tells how they are, or how they want things from now on. \
+Answer no if it only says how to do the task at hand."""
+
+
+def to_last(said: str) -> str:
+    return f"Said: {said}\nWill it still hold next month?"
+
+
+STANDING = tuple(
+    (to_last(said), answer)
+    for said, answer in (
+        ("skip the greeting here, I am in a hurry", "no"),
+        ("ugh, emojis again. i cant stand them. now fix the title", "yes"),
+        ("mach es heute ausnahmsweise als Word-Datei, der Kunde will es so", "no"),
+        ("prices without tax please, thats how we quote", "yes"),
+        ("make it rhyme, it is for a party", "no"),
+        ("soy zurda, qué tijeras me recomiendas?", "yes"),
+    )
+)
+
 OUTDATED_TASK = """\
 You get an old note and a newer statement. Answer yes if the old note is no longer true, because the same thing has \
 changed or ended. Answer no if both can be true, or they are about different things."""
