@@ -73,3 +73,8 @@ def table(header, rows):
 
 def share(part, whole):
     return f"{part} of {whole} ({part / whole:.0%})" if whole else "none"
+
+
+def prompt_hook(memory, message):
+    """What the prompt hook adds to the first message of a conversation that had no start-up block."""
+    return memory.hook("prompt", "", prompt=message)

@@ -24,13 +24,13 @@ SETTINGS = {
     "api_base": Setting("the model's endpoint, if not the provider's own", variable="MDMEM_API_BASE"),
     "window": Setting("the model's context window in tokens, in place of its default", number=True),
     "budget": Setting("tokens of memory that each turn may add", 1000, number=True),
-    "startup_budget": Setting("tokens for the start-up block", 1500, number=True),
+    "startup_budget": Setting("tokens for the start-up block", 1200, number=True),
     "sync": Setting(
         "auto pulls when a chat starts and pushes after consolidation", "manual", choices=("manual", "auto")
     ),
     "wiki": Setting("a folder of yours for `promote --to wiki`, in place of the store's wiki/"),
     "embedding_model": Setting(
-        "for the semantic extra: a hub repository, or a folder, of ONNX", "Xenova/all-MiniLM-L6-v2"
+        "for search by meaning: a hub repository or a folder of ONNX, or none", "Xenova/all-MiniLM-L6-v2"
     ),
     "fusion": Setting("how embeddings join keywords: sum or rrf (reciprocal rank)", "sum", choices=("sum", "rrf")),
 }

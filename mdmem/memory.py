@@ -147,10 +147,11 @@ class Memory:
         return mounts.listed(self._workspace)
 
     def index(self, *, rebuild: bool = False, keyword: bool = False) -> Indexed:
-        """Bring the indexes up to date now. With the `semantic` extra this also embeds, unless `keyword`."""
+        """Bring the indexes up to date now. This also fetches the embedding model and embeds, unless `keyword`."""
         from mdmem.index.building import refresh
+        from mdmem.recall.search import prepare
 
-        return refresh(self._workspace, rebuild, keyword)
+        return refresh(self._workspace, rebuild, keyword, prepare)
 
     def sync(
         self,
@@ -488,9 +489,16 @@ class Memory:
         chosen = self._model_name or os.environ.get("MDMEM_MODEL")
         return chosen or (config.text("consolidate_model") if consolidating else None) or config.text("model")
 
-    def download(self, model: str | None = None) -> None:
-        """Fetch an embedded model if it is missing. Chat and consolidation never do."""
-        self._model(model).fetch()
+    def download(self, model: str | None = None, *, embeddings: bool = False) -> None:
+        """Fetch an embedded model if it is missing. Chat and consolidation never do.
+
+        With `embeddings`, try for the model that recall uses instead, and go on without it if that fails.
+        """
+        if embeddings:
+            from mdmem.index.fetching import fetch_unasked
+
+            return fetch_unasked(self._workspace)
+        return self._model(model).fetch()
 
     def _model(self, name: str | None) -> Model:
         from mdmem.llm import Model

@@ -52,7 +52,9 @@ def recalled(workspace: Workspace, message: str, loaded: Loaded, window: int, sm
     A `small` model reads passages back in place of replying, so unless it is asked something it gets only notes.
     """
     budget = max(min(workspace.config.number("budget"), window // 12) - _FRAME_TOKENS, 1)
-    request = Request(message, budget, loaded=loaded, earlier=earlier, file_budget=min(window, LARGE_WINDOW) // 4)
+    request = Request(
+        message, budget, loaded=loaded, unasked=True, earlier=earlier, file_budget=min(window, LARGE_WINDOW) // 4
+    )
     if small and not (re.search(english.ASKING, message.lower()) or wikilinks.targets(message)):
         return search.recall(workspace, request, lambda found: frame.only(found, [hit for hit in found.hits if hit.id]))
     return search.recall(workspace, request)
@@ -60,7 +62,7 @@ def recalled(workspace: Workspace, message: str, loaded: Loaded, window: int, sm
 
 def context(workspace: Workspace, message: str | None, window: int, small: bool, rules: bool = True) -> Context:
     start = opening(workspace, window, rules)
-    events.count(workspace, "start", tokens=text.tokens(start.text))
+    events.count(workspace, "start", tokens=text.tokens(start.text), notes=start.given)
     recall = recalled(workspace, message, Loaded(start.whole, start.text), window, small) if message else None
     return joined(start, recall, small)
 

@@ -150,7 +150,7 @@ class Conversation:
         query = latest.text or " ".join(file.text[:2000] for file in latest.attachments)
         recall = context.recalled(workspace, query, loaded, size, self._model.embedded, before)
         if not self._sent:
-            events.count(workspace, "start", tokens=text.tokens(start.text))
+            events.count(workspace, "start", tokens=text.tokens(start.text), notes=start.given)
         self._sent = context.joined(start, recall, self._model.embedded)
         seen = {file.trust for turn in transcripts.for_learning([*earlier, latest]) for file in turn.attachments}
         tools = Toolbox(workspace, loaded, min(size // 12, 4000), seen)

@@ -20,7 +20,6 @@ from mdmem.text import secrets
 MAX_BYTES = 9000  # Claude Code takes 10,000 characters from a hook, and Codex about 2,500 tokens
 _CACHE_VERSION = 1
 _MOST_TOKENS = 2000
-_MOST_WEAK = 3
 _KEPT_SECONDS = 30 * 86400
 _KEPT_CHARACTERS = 400_000  # more than this has left any model's window
 _LOADS_ITSELF = {"claude": "CLAUDE.md", "codex": "AGENTS.md", "cursor": "AGENTS.md"}
@@ -86,16 +85,17 @@ class _Guest:
             self.keep(frozenset(), "")
             return ""
         self.keep(block.whole, block.text)
-        events.count(self._workspace, "start", tokens=text.tokens(block.text))
+        events.count(self._workspace, "start", tokens=text.tokens(block.text), notes=block.given)
         return block.text.replace("\n", f"\n{_INTRODUCTION}\n", 1)  # inside the frame, so that no capture keeps it
 
     def prompt(self, message: str) -> str:
         loaded = Loaded(self._notes, self._given, self.transcript)
         budget = min(self._workspace.config.number("budget"), _MOST_TOKENS)
-        request = Request(message, budget, keyword=True, loaded=loaded, earlier=self._earlier)
-        found = search.recall(self._workspace, request, _worth_sending)
+        request = Request(message, budget, loaded=loaded, unasked=True, earlier=self._earlier)
+        found = search.recall(self._workspace, request, _fitting)
         self._earlier = secrets.redact(message[:2000])[:300]
-        self.keep(frozenset(hit.id for hit in found.hits if hit.id), "\n".join(hit.text for hit in found.hits))
+        given = [*(hit.text for hit in found.hits), *(commit.citation for commit in found.commits)]
+        self.keep(frozenset(hit.id for hit in found.hits if hit.id), "\n".join(given))
         return frame.for_model(found)
 
     def _own_rules(self) -> str:
@@ -117,9 +117,9 @@ class _Guest:
                     os.unlink(entry)
 
 
-def _worth_sending(found: Recall) -> Recall:
-    """Keeps the hits that fit, and of a weak match only the best few: nobody asked, and any prompt finds some."""
-    hits = list(found.hits[:_MOST_WEAK] if found.weak else found.hits)
-    while len(frame.render(hits).encode()) > MAX_BYTES - 200:
-        hits.pop()
-    return frame.only(found, hits)
+def _fitting(found: Recall) -> Recall:
+    """Keeps what fits the bytes that an agent takes from a hook."""
+    hits, commits = list(found.hits), list(found.commits)
+    while len(frame.render(hits, commits, brief=True).encode()) > MAX_BYTES - 200:
+        (hits or commits).pop()
+    return frame.only(found, hits, commits)

@@ -12,7 +12,7 @@ def tier(recall: Recall) -> str:
 
 
 def show(recall: Recall, explain: bool = False) -> None:
-    if not recall.hits:
+    if not recall.text:
         note(f"No passages: {recall.reason}.")
         return
     files: dict[str, list[Hit]] = {}
@@ -28,8 +28,14 @@ def show(recall: Recall, explain: bool = False) -> None:
                 signals = sorted((hit.signals or {}).items(), key=lambda pair: -pair[1])
                 shares = " + ".join(f"{name} {share:.2f}" for name, share in signals)
                 say(style(f"  score {hit.score:.2f}{shares and ' = '}{shares}", "dim"))
+    for number, commit in enumerate(recall.commits, len(files)):
+        if number:
+            say()
+        say(style(frame.commit_citation(commit), "cyan"))
+        say(commit.text)
     if recall.weak:
         note("A weak match: memory may not hold the answer.", "yellow")
-    note(f"{tier(recall)} · {count(len(files), 'file')} · {recall.tokens:,} of {recall.budget:,} tokens")
+    found = ", ".join(count(len(some), noun) for some, noun in ((files, "file"), (recall.commits, "commit")) if some)
+    note(f"{tier(recall)} · {found} · {recall.tokens:,} of {recall.budget:,} tokens")
     if explain:
         note(f"Why: {recall.reason}.")

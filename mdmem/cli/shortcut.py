@@ -58,5 +58,5 @@ def recall(query: str, as_json: bool = False, **options: Any) -> None:
         output.json(found)
     else:
         passages.show(found, explain=options.get("explain", False))
-    if not found.hits:
+    if not found.text:
         sys.exit(1)

@@ -147,7 +147,7 @@ def _inert(words: str) -> str:
 def _related(workspace: Workspace, made: _Digest) -> list[str]:
     """Returns links to related pages. Search finds them and not the model, so each link leads to something."""
     wanted = " ".join([made.title, *made.tags, made.summary])
-    found = search.recall(workspace, Request(wanted, 3000, keyword=True, counted=False))
+    found = search.recall(workspace, Request(wanted, 3000, keyword=True, counted=False, commits=False))
     about = set(text.terms(wanted))
     hits = [hit for hit in found.hits if len(about.intersection(text.terms(hit.text))) > 1]
     paths = [hit.citation for hit in hits if not re.match(r"(shared:)?(transcripts|sessions|planning)/", hit.citation)]

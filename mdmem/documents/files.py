@@ -58,7 +58,9 @@ class Files:
     def search(self, query: str) -> tuple[Hit, ...]:
         """Searches by keyword. While `changes` is being polled, it trusts that and costs the same at any size."""
         watched = self._watcher.is_current
-        request = Request(query, _SEARCH_TOKENS, gate=False, keyword=True, counted=False, watched=watched)
+        request = Request(
+            query, _SEARCH_TOKENS, gate=False, keyword=True, counted=False, commits=False, watched=watched
+        )
         return _without_context(search.recall(self._workspace, request).hits, query) if query.strip() else ()
 
     def changes(self) -> bool:

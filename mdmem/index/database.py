@@ -12,11 +12,24 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mdmem.index.records import Block, Counts, File, Passage, block_digest, is_corrected
+from mdmem.index.records import (
+    BLOCK_PASSAGES,
+    WINDOW,
+    Block,
+    Counts,
+    File,
+    Passage,
+    Repeat,
+    block_digest,
+    is_corrected,
+    readable,
+    windows,
+)
 from mdmem.text.wikilinks import name_of
+from mdmem.text.words import common_terms
 
 # Raise this with any change to the tables, to `passages` or to `text`.
-VERSION = 6
+VERSION = 7
 FILE = "index.sqlite"
 BUSY_SECONDS = 0.25
 T = TypeVar("T")
@@ -24,22 +37,29 @@ T = TypeVar("T")
 _TABLES = """
 CREATE TABLE folders (path BLOB PRIMARY KEY, listing BLOB);
 CREATE TABLE files (
-    id INTEGER PRIMARY KEY, path TEXT UNIQUE, name TEXT, date TEXT, checksum INTEGER, note TEXT, remarkable INTEGER,
-    record BLOB
+    id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE, name TEXT, date TEXT, checksum INTEGER, note TEXT,
+    remarkable INTEGER, conversation INTEGER, record BLOB
 );
 CREATE INDEX files_by_name ON files (name);
 CREATE INDEX files_by_date ON files (date) WHERE date != '';
 CREATE INDEX files_by_note ON files (note) WHERE note IS NOT NULL;
 CREATE INDEX remarkable_files ON files (remarkable) WHERE remarkable > 0;
-CREATE TABLE blocks (id INTEGER PRIMARY KEY, file INTEGER, digest INTEGER, passages BLOB);
-CREATE INDEX blocks_by_digest ON blocks (digest);
+CREATE INDEX conversations ON files (id) WHERE conversation > 0;
+CREATE TABLE blocks (id INTEGER PRIMARY KEY, file INTEGER, digest INTEGER, note INTEGER, passages BLOB);
+CREATE INDEX blocks_by_digest ON blocks (digest, note);
 CREATE INDEX blocks_by_file ON blocks (file);
-CREATE TABLE counts (blocks INTEGER, passages INTEGER, terms INTEGER, characters INTEGER);
-INSERT INTO counts VALUES (0, 0, 0, 0);
+CREATE TABLE counts (blocks INTEGER, passages INTEGER, terms INTEGER, characters INTEGER, windows INTEGER);
+INSERT INTO counts VALUES (0, 0, 0, 0, 0);
+CREATE TABLE repeats (
+    file INTEGER, turn INTEGER, sentence INTEGER, fact INTEGER, PRIMARY KEY (file, turn, sentence, fact)
+) WITHOUT ROWID;
+CREATE TABLE sought (fact INTEGER PRIMARY KEY, through INTEGER);
 CREATE VIRTUAL TABLE search USING fts5(own, context, content='', tokenize="ascii tokenchars '+#'");
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab(search, col)
 """
+_STRIDE = BLOCK_PASSAGES // WINDOW  # a window's row is numbered after its block, and a note's is negative
 _BLOCKS = "SELECT files.record, blocks.passages FROM files CROSS JOIN blocks ON blocks.file = files.id"
+_OF_BLOCKS = "SELECT record, passages FROM blocks CROSS JOIN files ON files.id = file"
 
 
 class Damaged(Exception):
@@ -82,9 +102,12 @@ def _key(path: str) -> str:
     return path if path.isascii() else path.encode("utf-8", "backslashreplace").decode()
 
 
-def _columns(block: Block) -> tuple[str, str]:
-    own = " ".join([" ".join(dict.fromkeys(passage.terms.split())) for passage in block])
-    return own, " ".join(dict.fromkeys([passage.context for passage in block]))
+def _search_rows(block_id: int, file: File, block: Block) -> Iterator[tuple[int, str, str]]:
+    for number, window in enumerate(windows(block), block_id * _STRIDE):
+        own = " ".join([" ".join(dict.fromkeys(passage.terms.split())) for passage in window])
+        context = dict.fromkeys([passage.context for passage in window])
+        common = common_terms(readable(file, window))
+        yield -number if file.note else number, own, " ".join([*context, *common])
 
 
 def unpacked(record: bytes, build: Callable[[Any], T]) -> T:
@@ -163,22 +186,25 @@ class Database:
 
     def add(self, file: File, blocks: list[Block], checksum: int) -> None:
         note, record = _key(file.note["id"]) if file.note else None, marshal.dumps(tuple(file))
-        row = (_key(file.path), _key(name_of(file.path)), file.date, checksum, note, is_remarkable(file), record)
-        file_id = self._db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
+        row = (_key(file.path), _key(name_of(file.path)), file.date, checksum, note, is_remarkable(file))
+        query = "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)"
+        file_id = self._db.execute(query, (*row, file.is_conversation, record)).lastrowid
         for block in blocks:
-            values = (file_id, block_digest(block), marshal.dumps(list(map(tuple, block))))
-            block_id = self._db.execute("INSERT INTO blocks VALUES (NULL, ?, ?, ?)", values).lastrowid
-            self._db.execute("INSERT INTO search (rowid, own, context) VALUES (?, ?, ?)", (block_id, *_columns(block)))
+            values = (file_id, block_digest(block), bool(note), marshal.dumps(list(map(tuple, block))))
+            block_id = self._db.execute("INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?)", values).lastrowid
+            rows = _search_rows(block_id or 0, file, block)
+            self._db.executemany("INSERT INTO search (rowid, own, context) VALUES (?, ?, ?)", rows)
             self._count(block, 1)
 
     def drop(self, path: str) -> None:
-        query = "SELECT blocks.id, passages FROM files JOIN blocks ON file = files.id WHERE path = ?"
-        for block_id, packed in self._db.execute(query, (_key(path),)).fetchall():
+        query = "SELECT blocks.id, record, passages FROM files JOIN blocks ON file = files.id WHERE path = ?"
+        for block_id, record, packed in self._db.execute(query, (_key(path),)).fetchall():
             block = _block(packed)
-            row = (block_id, *_columns(block))
-            self._db.execute("INSERT INTO search (search, rowid, own, context) VALUES ('delete', ?, ?, ?)", row)
+            rows = _search_rows(block_id, _file(record), block)
+            self._db.executemany("INSERT INTO search (search, rowid, own, context) VALUES ('delete', ?, ?, ?)", rows)
             self._db.execute("DELETE FROM blocks WHERE id = ?", (block_id,))
             self._count(block, -1)
+        self._db.execute("DELETE FROM repeats WHERE file = (SELECT id FROM files WHERE path = ?)", (_key(path),))
         self._db.execute("DELETE FROM files WHERE path = ?", (_key(path),))
 
     def _count(self, block: Block, sign: int) -> None:
@@ -198,7 +224,7 @@ class Database:
         return int(self._db.execute("SELECT count(*) FROM files").fetchone()[0])
 
     def frequency(self, term: str) -> tuple[int, int]:
-        """Returns in how many blocks, and in how many passages, a term occurs."""
+        """Returns in how many windows, and in how many passages, a term occurs."""
         rows = self._db.execute("SELECT col, doc, cnt FROM vocabulary WHERE term = ?", (term,)).fetchall()
         return max((row[1] for row in rows), default=0), sum(row[2] for row in rows if row[0] == "own")
 
@@ -207,21 +233,27 @@ class Database:
         query = "SELECT term, sum(cnt) FROM vocabulary WHERE term >= ? AND term <= ? GROUP BY term"
         return dict(self._db.execute(query, (start, f"{start}\uffff")))
 
-    def digests(self) -> set[int]:
-        return {row[0] for row in self._db.execute("SELECT digest FROM blocks")}
+    def digests(self) -> dict[int, bool]:
+        """Returns each block's digest, with whether it is a note's."""
+        return dict(self._db.execute("SELECT digest, max(note) FROM blocks GROUP BY digest"))
+
+    def has_notes(self) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM files WHERE note IS NOT NULL LIMIT 1").fetchone())
+
+    def paths(self) -> set[str]:
+        return {row[0] for row in self._db.execute("SELECT path FROM files")}
 
     def with_digests(self, digests: list[int]) -> Iterator[tuple[File, Block]]:
-        query = "SELECT record, passages FROM blocks CROSS JOIN files ON files.id = file WHERE digest = ?"
-        return (row for digest in digests for row in self._rows(query, digest))
+        return (row for digest in digests for row in self._rows(f"{_OF_BLOCKS} WHERE digest = ?", digest))
 
-    def matching(self, terms: Iterable[str]) -> Iterator[tuple[File, Block]]:
-        """Yields the blocks that have any of the terms, best first, lazily: the caller stops when it has enough."""
-        query = """
-            SELECT files.record, blocks.passages FROM search
-            CROSS JOIN blocks ON blocks.id = search.rowid CROSS JOIN files ON files.id = blocks.file
-            WHERE search MATCH ? ORDER BY search.rank
-        """
-        return self._rows(query, " OR ".join(f'"{term}"' for term in terms))
+    def matching(self, terms: Iterable[str], notes: bool) -> Iterator[tuple[File, Block]]:
+        """Yields the notes, or the other blocks, that have any of the terms: best first, and lazily."""
+        query = f"SELECT rowid FROM search WHERE search MATCH ? AND rowid {'<' if notes else '>'} 0 ORDER BY rank"
+        rows, seen = self._db.execute(query, (" OR ".join(f'"{term}"' for term in terms),)), set()
+        for block_id in (abs(row) // _STRIDE for (row,) in rows):
+            if block_id not in seen:
+                seen.add(block_id)
+                yield from self._rows(f"{_OF_BLOCKS} WHERE blocks.id = ?", block_id)
 
     def dated(self, first: str, last: str) -> Iterator[tuple[File, Block]]:
         return self._rows(f"{_BLOCKS} WHERE date != '' AND date BETWEEN ? AND ? ORDER BY date DESC", first, last)
@@ -247,3 +279,25 @@ class Database:
     def notes(self, start_of_id: str) -> list[File]:
         query = "SELECT record FROM files WHERE note >= ? AND note < ?"
         return [_file(row[0]) for row in self._db.execute(query, (_key(start_of_id), _key(start_of_id) + "\uffff"))]
+
+    def last_conversation(self) -> int:
+        """Returns the number of the conversation that was indexed last. An edited file gets a new, higher number."""
+        return self._db.execute("SELECT max(id) FROM files WHERE conversation > 0").fetchone()[0] or 0
+
+    def conversations(self, after: int) -> Iterator[tuple[File, Block]]:
+        return self._rows(f"{_BLOCKS} WHERE conversation > 0 AND files.id > ?", after)
+
+    def sought(self) -> dict[int, int]:
+        """Returns each fact that has been looked for, with the number of the last conversation that was looked at."""
+        return dict(self._db.execute("SELECT fact, through FROM sought"))
+
+    def add_repeats(self, repeats: Iterable[tuple[str, Repeat]], facts: Iterable[int]) -> None:
+        """Records the sentences that repeat these facts, each with its path, in all conversations so far."""
+        query = "INSERT OR IGNORE INTO repeats SELECT id, ?, ?, ? FROM files WHERE path = ?"
+        self._db.executemany(query, [(*repeat, _key(path)) for path, repeat in repeats])
+        through = self.last_conversation()
+        self._db.executemany("INSERT OR REPLACE INTO sought VALUES (?, ?)", [(fact, through) for fact in facts])
+
+    def repeats(self, path: str) -> list[Repeat]:
+        query = "SELECT turn, sentence, fact FROM repeats WHERE file = (SELECT id FROM files WHERE path = ?)"
+        return self._db.execute(query, (_key(path),)).fetchall()

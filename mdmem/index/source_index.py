@@ -6,36 +6,39 @@ from functools import cached_property
 from itertools import chain
 from typing import TypeVar
 
-from mdmem.index import database, refresh
+from mdmem.index import database, history, refresh
 from mdmem.index.database import Damaged, Database, Unavailable
-from mdmem.index.records import Block, Counts, File
+from mdmem.index.records import Block, Counts, File, readable, windows
 from mdmem.index.sources import Source
 from mdmem.store.workspace import Workspace
 from mdmem.text import wikilinks
+from mdmem.text.words import common_terms
 
 T = TypeVar("T")
 Found = Iterator[tuple[File, Block]]
 
 
 class SourceIndex:
-    def __init__(self, workspace: Workspace, source: Source, use_stored: bool = True, watched: bool = False) -> None:
+    def __init__(self, workspace: Workspace, source: Source, use_stored: bool, watched: bool, patience: float) -> None:
         self.source = source
         self._stored: Database | None = None
         self._stale: set[str] = set()
         self._unstored: list[tuple[File, list[Block]]] = []
         try:
-            self._freshen(workspace, use_stored, watched)
+            self._freshen(workspace, use_stored, watched, patience)
         except BaseException:
             self.close()
             raise
 
-    def _freshen(self, workspace: Workspace, use_stored: bool, watched: bool) -> None:
+    def _freshen(self, workspace: Workspace, use_stored: bool, watched: bool, patience: float) -> None:
         source = self.source
         try:
             with database.translated():
                 self._stored = Database(source.cache) if use_stored else None
         except Unavailable as error:
             self._warn_unwritable(workspace, error)
+        if source.scope == "history":
+            return self._read_history(workspace, patience)
         if watched and self._stored and self._stored.listing("") is not None:  # else it has been deleted since
             return None
         folders = refresh.changed_folders(workspace, source, self._stored)
@@ -51,6 +54,15 @@ class SourceIndex:
             self._unstored += refresh.read_files(source, fresh)
         return None
 
+    def _read_history(self, workspace: Workspace, seconds: float) -> None:
+        """Brings a history up to date. While another mdmem does, the commits that are there already are searched."""
+        try:
+            with database.translated():
+                if self._stored:
+                    history.update(workspace, self.source.root, self._stored, seconds)
+        except Unavailable as error:
+            self._warn_unwritable(workspace, error)
+
     def _warn_unwritable(self, workspace: Workspace, error: Unavailable) -> None:
         if "locked" not in str(error):  # another mdmem is updating it, and the answer is the same
             workspace.warn(f"The index in {self.source.cache} cannot be written ({error}), so files are read directly.")
@@ -62,6 +74,11 @@ class SourceIndex:
     @cached_property
     def _unstored_blocks(self) -> list[tuple[File, Block]]:
         return [(file, block) for file, blocks in self._unstored for block in blocks]
+
+    @cached_property
+    def _unstored_windows(self) -> list[tuple[set[str], Block]]:
+        rows = self._unstored_blocks
+        return [(set(_all_terms(file, window)), window) for file, block in rows for window in windows(block)]
 
     def _current(self, found: Callable[[Database], Found]) -> Found:
         return (row for row in found(self._stored) if row[0].path not in self._stale) if self._stored else iter(())
@@ -79,10 +96,10 @@ class SourceIndex:
 
     def frequency(self, term: str) -> tuple[int, int]:
         blocks, passages = self._stored.frequency(term) if self._stored else (0, 0)
-        for _, block in self._unstored_blocks:
-            having = sum(term in passage.terms and term in passage.terms.split() for passage in block)
-            blocks += bool(having) or any(term in passage.context.split() for passage in block)
-            passages += having
+        for terms, window in self._unstored_windows:
+            if term in terms:
+                blocks += 1
+                passages += sum(term in passage.terms.split() for passage in window)
         return blocks, passages
 
     def vocabulary(self, start: str) -> dict[str, int]:
@@ -98,24 +115,30 @@ class SourceIndex:
     def is_stored(self) -> bool:
         return bool(self._stored) and not self._stale
 
+    @property
+    def database(self) -> Database | None:
+        """The stored index, if it has every file as it is now."""
+        return None if self._stale else self._stored
+
     def file_count(self) -> int:
         return self._stored.file_count() if self._stored and not self._stale else len(self.files())
 
-    def digests(self) -> set[int]:
-        return self._stored.digests() if self._stored else set()
+    def digests(self) -> dict[int, bool]:
+        return self._stored.digests() if self._stored else {}
+
+    def has_notes(self) -> bool:
+        return bool(self._stored and self._stored.has_notes()) or any(file.note for file, _ in self._unstored)
 
     def with_digests(self, digests: list[int]) -> Found:
         return self._current(lambda stored: stored.with_digests(digests))
 
-    def matching(self, terms: list[str]) -> list[Found]:
-        """Returns lists of matching blocks, each best first. Only `ranking` can compare one list with another."""
-        lists = [self._current(lambda stored: stored.matching(terms))]
-        if self._unstored_blocks:
+    def matching(self, terms: list[str], notes: bool = False) -> list[Found]:
+        """Returns lists of the matching notes, or other blocks, each best first. Lists cannot be compared."""
+        lists = [self._current(lambda stored: stored.matching(terms, notes))]
+        if rows := [row for row in self._unstored_blocks if bool(row[0].note) == notes]:
             from mdmem.index.bm25 import best_first
 
-            blocks = (block for _, block in self._unstored_blocks)
-            words = [" ".join(f"{passage.terms} {passage.context}" for passage in block).split() for block in blocks]
-            lists.append(self._unstored_blocks[at] for at in best_first(words, terms))
+            lists.append(rows[at] for at in best_first([_all_terms(*row) for row in rows], terms))
         return lists
 
     def dated(self, first: str, last: str) -> Found:
@@ -147,14 +170,19 @@ class SourceIndex:
         return self._files(lambda stored: stored.notes(start_of_id), has_id)
 
 
+def _all_terms(file: File, block: Block) -> list[str]:
+    terms = " ".join(f"{passage.terms} {passage.context}" for passage in block).split()
+    return terms + common_terms(readable(file, block))
+
+
 @contextmanager
 def _opened(
-    workspace: Workspace, sources: list[Source], use_stored: bool, watched: bool = False
+    workspace: Workspace, sources: list[Source], use_stored: bool, watched: bool = False, patience: float = 0
 ) -> Iterator[list[SourceIndex]]:
     with database.translated(), ExitStack() as stack:
         indexes = []
         for source in sources:
-            indexes.append(SourceIndex(workspace, source, use_stored, watched))
+            indexes.append(SourceIndex(workspace, source, use_stored, watched, patience))
             stack.callback(indexes[-1].close)
             for file in indexes[-1].remarkable:
                 if file.problem:
@@ -163,13 +191,20 @@ def _opened(
 
 
 def consult(
-    workspace: Workspace, sources: list[Source], ask: Callable[[list[SourceIndex]], T], watched: bool = False
+    workspace: Workspace,
+    sources: list[Source],
+    ask: Callable[[list[SourceIndex]], T],
+    watched: bool = False,
+    patience: float = history.QUERY_SECONDS,
 ) -> T:
-    """Runs `ask` on fresh indexes. Damage can show at any moment, so `ask` may be run again on rebuilt ones."""
+    """Runs `ask` on fresh indexes. Damage can show at any moment, so `ask` may be run again on rebuilt ones.
+
+    `patience` is how many seconds may go into reading a git history.
+    """
     workspace.ready()
     for _ in range(2):
         try:
-            with _opened(workspace, sources, use_stored=True, watched=watched) as indexes:
+            with _opened(workspace, sources, use_stored=True, watched=watched, patience=patience) as indexes:
                 return ask(indexes)
         except Damaged as error:
             workspace.warn(f"Rebuilding the search index: {error}.")

@@ -12,6 +12,7 @@ from mdmem import disk
 from mdmem.config import KnownMount
 from mdmem.errors import Refused
 from mdmem.formats import documents
+from mdmem.store import outer
 from mdmem.store.store import SETTINGS_FILE, Store, cache_name
 from mdmem.store.workspace import Workspace
 from mdmem.text import secrets
@@ -63,7 +64,7 @@ class Exclusions:
 
 class Source(NamedTuple):
     root: Path
-    scope: str  # project, shared, repo or mount
+    scope: str  # project, shared, repo, mount or history
     prefix: str  # what citations start with
     cache: Path
     wanted: Callable[[str], bool]  # asked of folders ("a/b/") and, if `picky`, of each file
@@ -81,7 +82,8 @@ class Source(NamedTuple):
 
     def has(self, path: str) -> bool:
         name = path.rpartition("/")[2]
-        return documents.is_markdown(name) and not documents.is_conflict_copy(name) and self.wanted(path)
+        is_rule = not self.store and name.endswith(".mdc") and name[0] != "."  # Cursor's rules are Markdown too
+        return (is_rule or documents.is_markdown(name)) and not documents.is_conflict_copy(name) and self.wanted(path)
 
     def folders(self, problem: Callable[[str, OSError], None]) -> Iterator[tuple[str, dict[str, disk.Signature]]]:
         """Yields each folder with its files. Only a picky source tests each name, which would slow every recall."""
@@ -135,6 +137,15 @@ def of_project(workspace: Workspace, store: Store, root: Path, prefix: str) -> S
 
     cache = workspace.config.cache / "folders" / f"{cache_name(root)}-repo"
     return _outside(workspace, root, "repo", prefix, cache, included)
+
+
+def of_history(workspace: Workspace) -> list[Source]:
+    """Returns the project's git history as a source, if it has one that is to be searched."""
+    root, store = workspace.checkout, workspace.project
+    if not root or not store or root == store.root or not store.has_history or not outer.at(root):
+        return []
+    cache = workspace.config.cache / "folders" / f"{cache_name(root)}-history"
+    return [Source(root, "history", "git:", cache, lambda _: False, False)]
 
 
 def mount_cache(workspace: Workspace, mount: KnownMount) -> Path:

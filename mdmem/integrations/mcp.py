@@ -105,13 +105,13 @@ def recall(
     tags: Annotated[Words, Field(description="Only files with all of these tags")] = None,
     as_of: Annotated[str | None, Field(description="YYYY-MM-DD: what was believed on that day")] = None,
 ) -> str:
-    """Search notes, past conversations and documents. Returns cited passages, best first, and says so when the
-    match is weak. Pass a citation's path to `read` for more of it."""
+    """Search notes, past conversations, documents and git history. Returns cited passages, best first, and says so
+    when the match is weak. Pass a citation's path to `read` for more of it."""
     with _answering(call) as answer:
         found = answer.memory.recall(
             query, budget and min(budget, MOST_TOKENS), type=type, tags=tags or (), as_of=as_of
         )
-        if not found.hits:
+        if not found.text:
             return answer(f"No passages: {found.reason}. Try other words or a larger budget.")
         ids = ", ".join(dict.fromkeys(hit.id for hit in found.hits if hit.id))
         return answer(frame.for_model(found) + (f"\nIds of these notes, in order: {frame.defused(ids)}" if ids else ""))

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from mdmem.index.records import Block, File
+from mdmem.index.records import Block, File, Passage, readable
 from mdmem.index.source_index import Found, SourceIndex
 from mdmem.recall.question import Question
 from mdmem.recall.scoring import Candidate, Statistics
 from mdmem.recall.visibility import Visibility
 from mdmem.text import wikilinks
+from mdmem.text.words import COMMON, common_terms
 
 if TYPE_CHECKING:
     from mdmem.recall.meaning import Meaning
@@ -20,19 +21,42 @@ _MOST_REPLACED = 8
 Shortlist = list[tuple[SourceIndex, File, Block]]
 
 
-def shortlist(visible: Visibility, question: Question, statistics: Statistics, meaning: "Meaning | None") -> Shortlist:
-    """Returns the best blocks of each source by words, date and meaning, without the terms of what is hidden."""
-    spellings = set(statistics.spellings)
+def by_words(visible: Visibility, question: Question, statistics: Statistics) -> Shortlist:
+    """Returns the best blocks of each source by words and date. Notes have a list of their own, as they are few."""
     found: Shortlist = []
     for index in visible.indexes:
-        lists = index.matching(statistics.spellings) if statistics.terms else []
+        kinds = (False, True) if index.source.store else (False,)
+        lists = [rows for notes in kinds if statistics.terms for rows in index.matching(statistics.spellings, notes)]
         if period := question.period:
             lists.append(index.dated(period.first.isoformat(), period.last.isoformat()))
-        if meaning:
-            lists.append(meaning.nearest(index))
-        rows = _admitted(visible, index, lists)
-        found += ((index, file, visible.censored(file, block, spellings)) for file, block in rows)
+        found += _searchable(visible, index, _admitted(visible, index, lists), statistics)
     return found
+
+
+def by_meaning(visible: Visibility, statistics: Statistics, meaning: "Meaning", known: Shortlist) -> Shortlist:
+    """Returns the nearest blocks of each source that are not `known` already."""
+    places, found = {(index, file.path, block[0][:3]) for index, file, block in known}, []
+    for index in visible.indexes:
+        rows = _admitted(visible, index, [meaning.nearest(index, notes) for notes in (False, True)])
+        new = (row for row in rows if (index, row[0].path, row[1][0][:3]) not in places)
+        found += _searchable(visible, index, new, statistics)
+    return found
+
+
+def _searchable(
+    visible: Visibility, index: SourceIndex, rows: Iterable[tuple[File, Block]], statistics: Statistics
+) -> Shortlist:
+    """Returns blocks without the terms of what is hidden, and with their commonest words if those are asked for."""
+    spellings = set(statistics.spellings)
+    found = [(index, file, visible.censored(index, file, block, spellings)) for file, block in rows]
+    if not any(spelling.startswith(COMMON) for spelling in spellings):
+        return found
+
+    def with_common(file: File, passage: Passage) -> Passage:
+        asked = spellings.intersection(common_terms(readable(file, [passage])))
+        return passage._replace(context=" ".join([passage.context, *asked]).strip())
+
+    return [(index, file, [with_common(file, passage) for passage in block]) for _, file, block in found]
 
 
 def _admitted(visible: Visibility, index: SourceIndex, lists: list[Found]) -> Iterable[tuple[File, Block]]:

@@ -25,9 +25,18 @@ class Fact(NamedTuple):
     lasting: frozenset[str] = frozenset()  # the terms of the note that replaced it
 
     @classmethod
-    def of(cls, note: dict[str, Any]) -> "Fact":
+    def of(cls, note: dict[str, Any], heir: str = "") -> "Fact":
         quote, terms = text.joined_terms(note.get("quote") or ""), frozenset(text.terms(note["text"]))
-        return cls(note["id"], note.get("session") or "", note.get("turn") or 0, quote, terms)
+        return cls(
+            note["id"], note.get("session") or "", note.get("turn") or 0, quote, terms, frozenset(text.terms(heir))
+        )
+
+    def is_said(self, sentence: str, session: str, turn: int, role: str, given: dict[str, int] | None) -> bool:
+        """True if a sentence of a conversation, given as its joined terms, repeats this fact. Turn 0 is a summary."""
+        here = self.session == session
+        seen = (here and turn >= self.turn) or turn >= (given or {}).get(self.id, turn + 1)
+        at_hand = (here and not turn) or (role == "assistant" and seen)
+        return self.is_in(sentence, at_hand, here and turn == self.turn)
 
     def is_in(self, sentence: str, at_hand: bool, its_turn: bool = False) -> bool:
         """True if a sentence, given as its joined terms, repeats this fact or is where it came from."""
@@ -48,12 +57,15 @@ class Fact(NamedTuple):
         return covered >= REPEATS and (len(self.terms) > 2 or 2 * shared >= len(said))
 
 
-def past_facts(dead: Iterable[dict[str, Any]], live: Iterable[dict[str, Any]]) -> list[Fact]:
-    """Returns the facts that are no longer true: dead notes, and the quotes of notes corrected in place."""
+Past = tuple[dict[str, Any], str]  # what is no longer true, as a note, and the text of the note that replaced it
+
+
+def past(dead: Iterable[dict[str, Any]], live: Iterable[dict[str, Any]]) -> list[Past]:
+    """Returns what is no longer true: dead notes, and the quotes of notes corrected in place."""
     live = list(live)
-    heirs = {id: frozenset(text.terms(note["text"])) for note in live for id in note.get("supersedes", ())}
-    facts = (Fact.of(note)._replace(lasting=heirs.get(note["id"], frozenset())) for note in dead)
-    return [*facts, *(Fact.of(note | {"text": note["quote"]}) for note in live if is_corrected(note))]
+    heirs = {id: note["text"] for note in live for id in note.get("supersedes", ())}
+    corrected = [(note | {"text": note["quote"]}, "") for note in live if is_corrected(note)]
+    return [*((note, heirs.get(note["id"], "")) for note in dead), *corrected]
 
 
 def without(
@@ -65,13 +77,7 @@ def without(
 
     def repeats(sentence: str) -> bool:
         terms = text.joined_terms(sentence)
-        for fact in near:
-            here = fact.session == session
-            seen = (here and turn >= fact.turn) or turn >= (given or {}).get(fact.id, turn + 1)
-            at_hand = (here and not turn) or (role == "assistant" and seen)
-            if fact.is_in(terms, at_hand, here and turn == fact.turn):
-                return True
-        return False
+        return any(fact.is_said(terms, session, turn, role, given) for fact in near)
 
     sentences = text.sentences(words) if near else []
     kept = [sentence for sentence in sentences if not repeats(sentence)]

@@ -1,17 +1,20 @@
 """The gate: ranking is cheap and tokens are not, so rank everything and then send as little as will do."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
 from mdmem import text
+from mdmem.recall import bearing, reminders
 from mdmem.recall.question import Question
 from mdmem.recall.ranking import Ranking
-from mdmem.recall.request import Hit, Request
+from mdmem.recall.reminders import Reminders
+from mdmem.recall.request import Hit, PastCommit, Request
 from mdmem.recall.scoring import Candidate
-from mdmem.recall.visibility import Choice
+from mdmem.recall.visibility import Choice, Visibility
 
 NO_MATCH = "nothing matched"
+NO_BEARING = "nothing in memory bears on it"
 # Shares of the best score:
 CLOSE = 0.75  # a rival above this keeps a note from being the whole answer
 WORTH_SENDING = 0.55
@@ -27,7 +30,8 @@ _TYPICAL_SIMILARITY = 0.38  # below this, embeddings count against a match
 class Decision(NamedTuple):
     """What to send: `file` with `passages` beside it, else `notes` if they fit, else `passages`.
 
-    With no `reason`, the reason depends on what fits, and packing gives it.
+    `reminders` are packed before all of these, and `commits`, an `amendment` and an `outcome` share the room of
+    `passages`. With no `reason`, the reason depends on what fits, and packing gives it.
     """
 
     tier: int
@@ -39,29 +43,90 @@ class Decision(NamedTuple):
     leaders: tuple[Choice, ...] = ()
     weak: bool = False
     semantic: bool = False
+    is_asked: bool = True
+    reminders: Sequence[Choice] = ()
+    commits: Sequence[PastCommit] = ()
+    outcome: Sequence[Choice] = ()
+    amendment: Sequence[Choice] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        return self.reason in (NO_MATCH, NO_BEARING) and not self.commits
 
 
-def decide(
-    request: Request, question: Question, ranked: Ranking, choices: Iterator[Choice], named: Hit | None
-) -> Decision:
-    """Returns the least that answers the question. `choices` are best first; `named` is a file that it names."""
+def decide(visible: Visibility, question: Question, ranked: Ranking, lane: Reminders, named: Hit | None) -> Decision:
+    """Returns the least that serves a message. `named` is a file that it names."""
+    request, choices = visible.request, visible.choices(ranked.candidates, question)
+    notes = reminders.within(lane, visible.choices(lane.candidates, question), request.budget)
     if named:
         beside = _answers_beside(named, question, choices)
-        return Decision(3, "the message names this file", beside, file=named, semantic=ranked.semantic)
+        return Decision(3, "the message names this file", beside, file=named, semantic=ranked.semantic, reminders=notes)
     leaders = list(islice(choices, _LOOK_FURTHER if request.gate else MOST_NOTES + 2))
+    is_known = _was_said_here(
+        request.query, ranked.in_window, [choice.candidate for choice in leaders[: MOST_NOTES + 2]]
+    )
+    if request.unasked:
+        leaders, choices = _bearing(leaders, choices, notes, question, ranked)
+    decision = _by_ranking(request, question, ranked, leaders, choices)
+    if is_known:
+        decision = Decision(0, "the answer is in this conversation", semantic=ranked.semantic)
+        return decision if question.is_asked else _with_reminders(decision, notes, lane, request)
+    if decision.reason == NO_MATCH and request.unasked:
+        decision = decision._replace(tier=0, reason=NO_BEARING)
+    is_answered = not decision.weak and (decision.notes or decision.tier == 0) and question.is_asked
+    if is_answered and (not ranked.semantic or bearing.is_settled(leaders[0].candidate)):
+        return decision
+    return _with_reminders(decision, notes, lane, request)
+
+
+def _bearing(
+    leaders: list[Choice], rest: Iterator[Choice], notes: list[Choice], question: Question, ranked: Ranking
+) -> tuple[list[Choice], Iterator[Choice]]:
+    """Keeps what is worth sending unasked: the notes of their own lane, and passages if one of the best is sure."""
+    passages = [choice.candidate for choice in leaders if not choice.candidate.file.note][: MOST_NOTES + 2]
+    speak = any(bearing.bears(passage, question, ranked.statistics) for passage in passages)
+    paths = {note.candidate.path for note in notes}
+    said_since = _said_since(leaders) if leaders and leaders[0].candidate.path in paths else []
+
+    def is_kept(choice: Choice) -> bool:
+        candidate = choice.candidate
+        if "link" in candidate.signals or choice in said_since:
+            return speak or bool(notes)
+        if candidate.file.note:
+            return candidate.path in paths or (question.is_asked and "date" in candidate.signals)
+        return speak
+
+    return list(filter(is_kept, leaders)), rest if speak else iter(())
+
+
+def _by_ranking(
+    request: Request, question: Question, ranked: Ranking, leaders: list[Choice], rest: Iterator[Choice]
+) -> Decision:
     best = [choice.candidate for choice in leaders[: MOST_NOTES + 2]]
-    weak = not best or _strength(best, question, ranked.unknown) < WEAK
-    decision = Decision(2, leaders=tuple(leaders), weak=weak, semantic=ranked.semantic)
-    if _was_said_here(request.query, ranked.in_window, best):
-        return decision._replace(tier=0, reason="the answer is in this conversation")
+    weak = not best or _strength(best, question, ranked.statistics.unknown) < WEAK
+    decision = Decision(2, leaders=tuple(leaders), weak=weak, semantic=ranked.semantic, is_asked=question.is_asked)
     if not leaders:
         return decision._replace(reason=NO_MATCH)
     if not request.gate:
-        return decision._replace(reason="the gate is off, so the budget was filled", passages=chain(leaders, choices))
+        return decision._replace(reason="the gate is off, so the budget was filled", passages=chain(leaders, rest))
     decision = decision if weak else _with_clear_winners(decision, leaders)
     if decision.reason:
         return decision
-    return decision._replace(passages=_worth_sending(request, question, leaders, choices))
+    return decision._replace(passages=_worth_sending(request, question, leaders, rest))
+
+
+def _with_reminders(decision: Decision, notes: list[Choice], lane: Reminders, request: Request) -> Decision:
+    """Adds the lane's notes. Where ranking has only a weak match, they are the answer."""
+    if not notes:
+        return decision
+    known = [note for note in notes if note.loaded and note.score >= CLOSE * notes[0].score]
+    decision = decision._replace(reminders=notes, relied_on=[*decision.relied_on, *known])
+    if not request.gate:
+        return decision._replace(weak=decision.weak and not lane.are_sure)
+    others = [choice for choice in decision.passages if not choice.candidate.file.note]
+    if decision.weak and (lane.are_sure or not others):
+        decision = decision._replace(passages=others if request.unasked else (), weak=not lane.are_sure, reason="")
+    return decision._replace(tier=2, reason="") if not all(note.loaded for note in notes) else decision
 
 
 def _answers_beside(named: Hit, question: Question, choices: Iterator[Choice]) -> list[Choice]:

@@ -1,7 +1,7 @@
 """The embeddings' part in one query: more blocks for the shortlist, and a signal for each passage."""
 
 import heapq
-from collections.abc import Iterator
+import time
 from contextlib import ExitStack, suppress
 
 import numpy as np
@@ -11,81 +11,95 @@ from mdmem.index import database, embeddings
 from mdmem.index.embedder import Matrix, embedder, normalised
 from mdmem.index.records import Block, block_digest
 from mdmem.index.source_index import Found, SourceIndex
-from mdmem.index.vectors import Vectors
+from mdmem.index.vectors import SCALE, Vectors
 from mdmem.recall.question import Question
-from mdmem.recall.scoring import NEIGHBOURS, Candidate, Statistics
+from mdmem.recall.scoring import NEIGHBOURS, RELATED, Candidate, Statistics
 from mdmem.store.workspace import Workspace
 
-FEW = 24  # passages that a query embeds for itself, so that a new note needs no `mdmem index`
-NEAREST = 24  # blocks
-RELATED = 0.25  # under this similarity, a passage that shares no word with the question is no match
+NEAREST = 24  # blocks of passages
+NEAREST_NOTES = 64
+# A query embeds what is new for itself, for this long. A greater backlog of passages is left to `mdmem index`.
+NOTES_SECONDS, PASSAGES_SECONDS = 3.0, 0.4
+BACKLOG = 400  # blocks
 _COMMON = 0.1
+_UNRELATED = 0.15  # the most that a message and an arbitrary note should have in common
 
 
 class Meaning:
     def __init__(self, workspace: Workspace, indexes: list[SourceIndex], closing: ExitStack) -> None:
+        self._workspace = workspace
         self._embedder = embedder(embeddings.model_folder(workspace.config))
         self._vectors: dict[SourceIndex, Vectors] = {}
-        self._nearest: dict[SourceIndex, list[int]] = {}
-        self._current = {index: index.digests() for index in indexes}
-        behind = 0
-        for index in indexes:
-            if self._current[index]:
-                self._vectors[index] = Vectors(embeddings.vector_file(workspace.config, index.source.cache))
-                closing.callback(self._vectors[index].close)
-                behind += self._catch_up(index)
-        if behind:
-            workspace.warn(f"{behind:,} parts of files have no embeddings yet and are keyword-only. Run `mdmem index`.")
+        self._nearest: dict[tuple[SourceIndex, bool], list[int]] = {}
+        self._started = time.monotonic()
+        for index in (index for index in indexes if index.database and index.counts().blocks):
+            with suppress(database.Unavailable), database.translated():  # busy: it takes part by its words
+                vectors = Vectors(embeddings.vector_file(workspace.config, index.source.cache), index)
+                closing.callback(vectors.close)
+                self._vectors[index] = vectors
+                self._catch_up(index, vectors)
 
-    def _catch_up(self, index: SourceIndex) -> int:
-        """Embeds the blocks that have no vectors, if they are few. Returns how many still have none."""
-        vectors, current = self._vectors[index], self._current[index]
-        stored = vectors.digests()
-        missing = current - stored
-        if 0 < len(missing) <= FEW:
-            blocks = {block_digest(block): block for _, block in index.with_digests(list(missing))}
-            known = vectors.reusable(stored - current)
-            if len(vectors.unknown(blocks, known)) <= FEW:
-                with suppress(database.Unavailable), database.translated():
-                    vectors.add(blocks, self._embedder, known)
-                    vectors.drop(stored - current)
-                    return 0
-        return len(missing)
+    def _catch_up(self, index: SourceIndex, vectors: Vectors) -> None:
+        missing = vectors.missing
+        notes = [digest for digest in missing if vectors.current[digest]]
+        if len(missing) - len(notes) > BACKLOG:
+            message = f"Much of {index.source.root} is searched by words alone until you run `mdmem index`."
+            embeddings.tell_once(self._workspace, embeddings.backlog_mark(index.source.cache), message)
+            missing = notes
+        for _, done, _ in vectors.filling(missing, lambda: self._embedder) if missing else ():
+            if time.monotonic() - self._started > (NOTES_SECONDS if done < len(notes) else PASSAGES_SECONDS):
+                break
 
     def ask(self, question: Question, statistics: Statistics) -> None:
-        """Embeds the question and finds the nearest blocks. Words common in the store would dominate, so they go."""
+        """Finds the nearest notes to the whole message, and the nearest passages to its less common words."""
         many = max(_COMMON * statistics.counts.passages, 10)
         common = {term.text for term in statistics.terms if term.passages > many}
-        words = [word for word in question.words.split() if common.isdisjoint(text.terms(word))]
-        self._query: Matrix = self._embedder.embed([" ".join(words) or question.words])[0]
-        total, count = np.zeros_like(self._query), 0
+        rare = " ".join(word for word in question.words.split() if common.isdisjoint(text.terms(word)))
+        asked = self._embedder.embed(list(dict.fromkeys([rare if common and rare else question.words, question.words])))
+        self._query, self._message = asked[0], asked[-1]
+        total, count, of_notes = np.zeros_like(self._query), 0, []
         for index, vectors in self._vectors.items():
-            best: list[tuple[float, int]] = []
-            for digests, sizes, matrix in vectors.chunks():
-                total, count = total + matrix.sum(axis=0), count + len(matrix)
-                tops = np.maximum.reduceat(matrix @ self._query, np.cumsum([0, *sizes[:-1]])).tolist()
-                live = [pair for pair in zip(tops, digests, strict=True) if pair[1] in self._current[index]]
-                best = heapq.nlargest(NEAREST, best + live)
-            self._nearest[index] = [digest for top, digest in best if top >= RELATED]
+            digests: list[int] = []
+            tops: list[list[float]] = []
+            for some, sizes, matrix in vectors.chunks():
+                total, count = total + np.ones(len(matrix), np.float32) @ matrix, count + len(matrix)
+                similarities = np.stack([matrix @ self._query, matrix @ self._message], axis=1) / SCALE
+                tops += np.maximum.reduceat(similarities, np.cumsum([0, *sizes[:-1]])).tolist()
+                digests += some
+            of_notes += self._keep_nearest(index, vectors.current, digests, tops)
         # What all passages have in common is taken out. A handful of passages have no such thing.
-        self._centre = total / (count + 10)
+        self._centre = total / SCALE / (count + 10)
+        # To a model that does not know their language, all notes look like the message.
+        self._inflation = max(sum(of_notes) / (len(of_notes) + 3) - _UNRELATED, 0)
 
-    def nearest(self, index: SourceIndex) -> Found:
-        return index.with_digests(self._nearest.get(index, []))
+    def _keep_nearest(
+        self, index: SourceIndex, is_note: dict[int, bool], digests: list[int], tops: list[list[float]]
+    ) -> list[float]:
+        """Keeps a source's nearest blocks, and returns the similarity of each of its notes."""
+        pairs = [(top, digest) for top, digest in zip(tops, digests, strict=True) if digest in is_note]
+        notes = [(top[1], digest) for top, digest in pairs if is_note[digest]]
+        others = [(top[0], digest) for top, digest in pairs if not is_note[digest] and top[0] >= RELATED]
+        self._nearest[index, True] = [digest for _, digest in heapq.nlargest(NEAREST_NOTES, notes)]
+        self._nearest[index, False] = [digest for _, digest in heapq.nlargest(NEAREST, others)]
+        return [similarity for similarity, _ in notes]
+
+    def nearest(self, index: SourceIndex, notes: bool) -> Found:
+        return index.with_digests(self._nearest.get((index, notes), []))
 
     def score(self, block: Block, candidates: list[Candidate]) -> None:
-        vectors = self._vectors.get(candidates[0].index)
+        vectors, is_note = self._vectors.get(candidates[0].index), bool(candidates[0].file.note)
         matrix = vectors.of(block_digest(block)) if vectors else None
         if matrix is None:
             return
-        for candidate, (similarity, signal) in zip(candidates, self._compare(matrix), strict=True):
+        similarities = matrix @ self._message - self._inflation if is_note else matrix @ self._query
+        for candidate, similarity, signal in zip(candidates, similarities.tolist(), self._signals(matrix), strict=True):
             candidate.similarity = similarity
             related = similarity >= RELATED or candidate.near or candidate.signals["date"]
             candidate.signals["meaning"] = signal if related else 0.0
 
-    def _compare(self, matrix: Matrix) -> Iterator[tuple[float, float]]:
-        centred = normalised(matrix - self._centre)
-        rows = len(centred)
-        with_neighbours = np.eye(rows) + sum(weight * np.eye(rows, k=offset) for offset, weight in NEIGHBOURS)
-        signals = normalised((with_neighbours @ centred).astype(np.float32)) @ self._query
-        return zip((matrix @ self._query).tolist(), signals.tolist(), strict=True)
+    def _signals(self, matrix: Matrix) -> list[float]:
+        centred, rows = normalised(matrix - self._centre), len(matrix)
+        if rows > 1:
+            with_neighbours = np.eye(rows) + sum(weight * np.eye(rows, k=offset) for offset, weight in NEIGHBOURS)
+            centred = normalised(with_neighbours.astype(np.float32) @ centred)
+        return list((centred @ self._query).tolist())

@@ -32,7 +32,7 @@ def to_each(workspace: Workspace, sentences: list[str], notes: list[Note]) -> li
 
 def _by_meaning(workspace: Workspace, sentences: list[str], texts: list[str]) -> list[list[float]]:
     """Returns each text's similarity to each sentence, as 0 for the mean and 1 for the best; empty without a model."""
-    if not embeddings.installed() or not embeddings.has_model(workspace.config):
+    if not embeddings.are_ready(workspace.config):
         return []
     import numpy as np
 

@@ -6,13 +6,57 @@ from dataclasses import replace
 from mdmem import text
 from mdmem.recall import frame, gate
 from mdmem.recall.gate import Decision
-from mdmem.recall.request import Hit, Recall, Request
+from mdmem.recall.request import Hit, PastCommit, Recall, Request
 from mdmem.recall.scoring import Candidate
 from mdmem.recall.visibility import Choice, Visibility
 from mdmem.store.workspace import Workspace
 
 CLUSTER = 3  # passages in one file that make it worth loading whole
+# Shares of the budget that each is sure of, when there is more to send than fits:
+NOTES, COMMITS, AMENDMENT = 0.35, 0.4, 0.4
+OUTCOME = 0.35  # beside a question; a task needs the outcome more than it needs other matches
 _GIVE_UP = 12  # passages in a row that did not fit
+
+
+class Bundle:
+    """The hits and commits that have been packed so far."""
+
+    def __init__(self, budget: int, brief: bool = False) -> None:
+        self.hits: list[Hit] = []
+        self.commits: list[PastCommit] = []
+        self.is_full = False
+        self._brief = brief
+        self._whole = self._room = 4 * budget + 1
+        self._files: dict[str, tuple[list[Hit], int]] = {}
+
+    def add(self, hits: Iterable[Hit], share: float = 1) -> None:
+        """Adds the hits that fit this share of the budget, in order. Padding them with neighbours measures worse."""
+        spare, misses = max(self._room - share * self._whole, 0), 0
+        for hit in hits:
+            others, before = self._files.get(hit.path, ([], 0))
+            if any(other.lines == hit.lines and other.text == hit.text for other in others):
+                continue
+            after = text.width(frame.render_file([*others, hit], self._brief)) + 1
+            if after - before <= self._room - spare:
+                self._files[hit.path] = [*others, hit], after
+                self.hits.append(hit)
+                self._room, misses = self._room - (after - before), 0
+                continue
+            self.is_full, misses = self.is_full or not spare, misses + 1
+            if misses >= _GIVE_UP:
+                break
+
+    def add_commits(self, commits: Iterable[PastCommit], share: float = 1) -> None:
+        spare = max(self._room - share * self._whole, 0)
+        for commit in commits:
+            width = text.width(frame.render_commit(commit)) + 1
+            if commit not in self.commits and width <= self._room - (spare if self.commits else 0):
+                self.commits.append(commit)
+                self._room -= width
+
+    @property
+    def text(self) -> str:
+        return frame.render(self.hits, self.commits, self._brief)
 
 
 class Packer:
@@ -25,13 +69,20 @@ class Packer:
         self._file_budget = max(request.budget, request.file_budget)
 
     def answer(self, decision: Decision) -> Recall:
-        tier, hits, reason = self._packed(decision)
-        rendered = frame.render(hits)
+        tier, bundle, reason = self._packed(decision)
+        if stale := self._stale_among({hit.id for hit in bundle.hits if hit.id}):
+            marked = [
+                replace(hit, marks=(*hit.marks, stale[hit.id])) if hit.id in stale else hit for hit in bundle.hits
+            ]
+            commits, bundle = bundle.commits, self._bundle(self._file_budget if tier == 3 else 0)
+            bundle.add(marked)
+            bundle.add_commits(commits)
+        rendered, hits = bundle.text, bundle.hits
         ids = [hit.id for hit in hits] + [(choice.candidate.file.note or {}).get("id") for choice in decision.relied_on]
         return Recall(
             query=self._request.query,
             tier=tier,
-            weak=decision.weak and bool(hits),
+            weak=decision.weak and bool(hits) and not bundle.commits,
             tokens=text.tokens(rendered),
             budget=self._file_budget if tier == 3 else self._request.budget,
             hits=tuple(hits),
@@ -39,11 +90,14 @@ class Packer:
             reason=reason,
             semantic=decision.semantic,
             notes=() if decision.weak else tuple(dict.fromkeys(filter(None, ids))),
+            commits=tuple(bundle.commits),
         )
 
     def ungated(self, decision: Decision) -> list[Hit]:
         """Returns what a search with no gate would have sent, for the ledger."""
-        return pack((hit_of(choice, 2, False) for choice in decision.leaders), self._request.budget)
+        bundle = Bundle(self._request.budget)
+        bundle.add(hit_of(choice, 2, False) for choice in decision.leaders)
+        return bundle.hits
 
     def named_file(self, start: Candidate | None) -> Hit | None:
         """Returns the whole of the file that a message names, if it fits."""
@@ -53,40 +107,75 @@ class Packer:
             return None
         return hit
 
-    def _packed(self, decision: Decision) -> tuple[int, list[Hit], str]:
-        """Returns the cheapest tier at which something fits, with its hits and the reason for stopping there."""
+    def _bundle(self, budget: int = 0) -> Bundle:
+        return Bundle(budget or self._request.budget, self._request.unasked)
+
+    def _hits(self, choices: Iterable[Choice], tier: int) -> Iterable[Hit]:
+        return (hit_of(choice, tier, self._request.explain) for choice in choices if not choice.loaded)
+
+    def _packed(self, decision: Decision) -> tuple[int, Bundle, str]:
+        """Returns the cheapest tier at which something fits, with what is sent and the reason for stopping there."""
         if decision.file:
-            room = min(self._request.budget, self._file_budget - text.tokens(frame.render([decision.file])) - 1)
-            beside = (hit_of(choice, 2, self._request.explain) for choice in decision.passages)
-            return 3, [decision.file, *pack(beside, room)], decision.reason
-        if hits := self._fitting(decision.notes, 1):
-            return 1, hits, "a note answers it and nothing else comes close"
-        if decision.reason:
-            return decision.tier, self._fitting(decision.passages, decision.tier), decision.reason
-        return self._searched(decision, list(decision.passages))
+            return 3, self._beside(decision.file, [*decision.passages, *decision.reminders]), decision.reason
+        bundle = self._bundle()
+        bundle.add(self._hits(decision.notes, 1))
+        if bundle.hits and not decision.reminders:
+            return 1, bundle, "a note answers it and nothing else comes close"
+        if decision.reason and not decision.tier and not (decision.is_empty and decision.commits):
+            return 0, bundle, decision.reason
+        self._fill(bundle, decision._replace(passages=()) if bundle.hits else decision)
+        if not self._request.gate or (decision.reason and not bundle.text):
+            return 2, bundle, decision.reason if bundle.hits or not bundle.text else "a commit bears on it"
+        return self._searched(decision, bundle)
 
-    def _searched(self, decision: Decision, passages: list[Choice]) -> tuple[int, list[Hit], str]:
-        hits, best = sorted(self._fitting(passages, 2), key=lambda hit: -hit.score), decision.leaders[0]
-        if not hits and best.loaded:
-            return 2 if decision.weak else 0, [], "all that matched is already loaded"
-        if not hits:
-            return 2, [], "nothing that matched fits the budget"
-        if len(hits) >= CLUSTER and len({hit.path for hit in hits}) == 1 and not decision.weak:
-            limit = min(self._file_budget, 3 * text.tokens(frame.render(hits)))
-            file = self._whole_file(best.candidate, best.score)
-            if file and file.path == hits[0].path and text.tokens(frame.render([file])) <= limit:
-                return 3, [file], "the best passages cluster in one file"
-        full = len(hits) < sum(not choice.loaded for choice in passages)
-        return 2, hits, "the budget is full" if full else f"the rest scored under {gate.WORTH_SENDING:.0%} of the best"
+    def _beside(self, file: Hit, choices: list[Choice]) -> Bundle:
+        size = text.tokens(frame.render([file])) + 1
+        bundle = self._bundle(min(size + self._request.budget, self._file_budget))
+        bundle.add([file])
+        bundle.add(hit for hit in self._hits(choices, 2) if hit.path != file.path)
+        return bundle
 
-    def _fitting(self, choices: Iterable[Choice], tier: int) -> list[Hit]:
-        budget = self._request.budget
-        hits = pack((hit_of(choice, tier, self._request.explain) for choice in choices if not choice.loaded), budget)
-        stale = self._stale({hit.id for hit in hits if hit.id})
-        marked = (replace(hit, marks=(*hit.marks, stale[hit.id])) if hit.id in stale else hit for hit in hits)
-        return pack(marked, budget) if stale else hits
+    def _fill(self, bundle: Bundle, decision: Decision) -> None:
+        """Packs each lane's sure share, notes first, and then whatever still fits."""
+        passages = iter(self._hits(decision.passages, 2))
+        first = [hit for _, hit in zip(range(gate.MOST_NOTES), passages, strict=False)]
+        # A note that ranking chose too keeps that score, which can be compared with the passages'.
+        ranked = {hit.text: hit for hit in first if hit.id}
+        notes = [ranked.get(hit.text, hit) for hit in self._hits(decision.reminders, 1)]
+        bundle.add(notes, NOTES)
+        bundle.add_commits(decision.commits, COMMITS)
+        bundle.add(self._hits(decision.amendment, 2), AMENDMENT)
+        bundle.add(first[:1] if decision.outcome and not decision.is_asked else first)
+        bundle.add(self._hits(decision.outcome, 2), OUTCOME if decision.is_asked else 1)
+        if decision.weak or not decision.is_asked or all(hit.id for hit in first):
+            bundle.add(notes)
+        bundle.add(first)
+        bundle.add(passages)
+        bundle.add(notes)
+        bundle.add_commits(decision.commits)
+        bundle.hits.sort(key=lambda hit: -hit.score)
 
-    def _stale(self, ids: set[str]) -> dict[str, str]:
+    def _searched(self, decision: Decision, bundle: Bundle) -> tuple[int, Bundle, str]:
+        hits, best = bundle.hits, next(iter([*decision.leaders, *decision.reminders]), None)
+        if not hits and bundle.commits:
+            return 2, bundle, "a commit bears on it"
+        if not hits and best and best.loaded:
+            return 2 if decision.weak else 0, bundle, "all that matched is already loaded"
+        if not hits or not best:
+            return 2, bundle, "nothing that matched fits the budget"
+        if decision.reminders and all(hit.id for hit in hits) and not bundle.commits:
+            bundle.hits = [replace(hit, tier=1) for hit in hits]
+            return 1, bundle, "these notes bear on it"
+        is_alone = not (decision.weak or decision.outcome or bundle.commits)
+        if len(hits) >= CLUSTER and len({hit.path for hit in hits}) == 1 and is_alone:
+            whole = self._bundle(min(self._file_budget, 3 * text.tokens(bundle.text)))
+            whole.add(filter(None, [self._whole_file(best.candidate, best.score)]))
+            if whole.hits and whole.hits[0].path == hits[0].path:
+                return 3, whole, "the best passages cluster in one file"
+        rest = f"the rest scored under {gate.WORTH_SENDING:.0%} of the best"
+        return 2, bundle, "the budget is full" if bundle.is_full else rest
+
+    def _stale_among(self, ids: set[str]) -> dict[str, str]:
         """Returns the staleness marks by note id. Only notes that are being sent are checked, since git is slow."""
         own = next((index for index in self._visible.indexes if index.source.store is self._workspace.project), None)
         if not ids or not own or not self._workspace.project or self._request.filter.as_of:
@@ -125,20 +214,3 @@ def hit_of(choice: Choice, tier: int, explain: bool) -> Hit:
         marks=choice.marks,
         signals={name: round(share, 4) for name, share in candidate.signals.items() if share} if explain else None,
     )
-
-
-def pack(hits: Iterable[Hit], budget: int) -> list[Hit]:
-    """Returns the hits that fit the budget, taken in order. Padding them with their neighbours measures worse."""
-    chosen: list[Hit] = []
-    files: dict[str, tuple[list[Hit], int]] = {}
-    room, misses = 4 * budget + 1, 0
-    for hit in hits:
-        others, before = files.get(hit.path, ([], 0))
-        after = text.width(frame.render_file([*others, hit])) + 1
-        if after - before <= room:
-            files[hit.path] = [*others, hit], after
-            chosen.append(hit)
-            room, misses = room - (after - before), 0
-        elif (misses := misses + 1) >= _GIVE_UP:
-            break
-    return chosen

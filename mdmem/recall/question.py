@@ -9,7 +9,7 @@ from mdmem import text
 from mdmem.recall.request import Request
 from mdmem.text import english, periods, wikilinks
 from mdmem.text.periods import Period
-from mdmem.text.words import is_small_talk
+from mdmem.text.words import common_terms, is_small_talk
 
 MOST_TERMS = 48
 _READ = 4000  # characters of a long message
@@ -17,6 +17,8 @@ _UNITS = ("year", "month", "day", "time ")
 _WHEN = ("when ", "how long", "since when", *(f"{word} {unit}" for word in ("what", "which") for unit in _UNITS))
 DATE_WEIGHT = 0.3  # the words of a date may be in the text too, but are not what is asked about
 _EARLIER_WEIGHT = 0.6
+_AS_A_NAME = r"(?<=\w )[A-Z][A-Za-z]+\b|\b[A-Z]{2,}\b|[`\"“][A-Za-z]+[`\"”]"
+_MOST_NAMES = 2
 _POINTING = {"that", "it", "this", "those", "these", "they", "them", "there", "he", "she", "him", "her", "its", "their"}
 
 
@@ -28,6 +30,7 @@ class Question(NamedTuple):
     words: str  # as asked, after the message that it follows up
     pairs: tuple[tuple[str, str], ...]  # of terms that stand side by side
     asks_when: bool
+    is_asked: bool  # a question or a look-up, and not a task or a remark
 
     @property
     def subject(self) -> set[str]:
@@ -49,15 +52,30 @@ def read(request: Request, follows_up: bool = False) -> Question:
     weights = dict.fromkeys(terms, 1.0)
     for term in text.terms(period.words) if period else ():
         weights[term] = DATE_WEIGHT
+    weights |= dict.fromkeys(_common_names(query, is_all=not terms and not request.unasked), 1.0)
     follows_up = bool(request.earlier) and (follows_up or _is_follow_up(query, len(weights)))
-    small_talk = bool(request.loaded) and not re.search(english.QUESTION, query.lower()) and is_small_talk(query)
+    small_talk = request.unasked and not re.search(english.QUESTION, query.lower()) and is_small_talk(query)
     if follows_up:
         weights = dict.fromkeys(text.terms(request.earlier[:_READ]), _EARLIER_WEIGHT) | weights
     files = (*wikilinks.targets(query), *(re.findall(r"([\w./-]+)\.md\b", query) if ".md" in query else ()))
     words = f"{request.earlier[:300]} {query}" if follows_up else query
     pairs = tuple(dict.fromkeys(pairwise(terms)))[:MOST_TERMS]
     asks_when = query.lower().lstrip().removeprefix("and ").startswith(_WHEN)
-    return Question(weights, period, files, small_talk, words, pairs, asks_when)
+    is_asked = not request.unasked or bool(re.search(english.ASKING, query.lower()))
+    return Question(weights, period, files, small_talk, words, pairs, asks_when, is_asked)
+
+
+def _common_names(query: str, is_all: bool) -> list[str]:
+    """Returns the commonest words where they are all that is looked up, or are written as names: Will, IT, `at`."""
+    if is_all:
+        return common_terms(query)
+    found = common_terms(" ".join(re.findall(_AS_A_NAME, query)))
+    return found if len(found) <= _MOST_NAMES else []  # more is shouting, or a title
+
+
+def about(words: str) -> Question:
+    """Returns a question that is only these words, for finding what else was said of them."""
+    return Question(dict.fromkeys(text.terms(words[:_READ]), 1.0), None, (), False, words, (), False, False)
 
 
 def is_brief(message: str) -> bool:

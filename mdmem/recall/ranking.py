@@ -1,28 +1,26 @@
 """Ranking the passages of the shortlist, by the weighted sum of their signals."""
 
+import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from mdmem import text
-from mdmem.recall.candidates import Shortlist
 from mdmem.recall.question import DATE_WEIGHT, Question
 from mdmem.recall.request import Request
-from mdmem.recall.scoring import Candidate, Statistics, score_block
+from mdmem.recall.scoring import Candidate, Statistics
 from mdmem.text import compare, dates, wikilinks
-
-if TYPE_CHECKING:
-    from mdmem.recall.meaning import Meaning
 
 # docs/gate.md says what each signal is. Those that state a fact about a passage weigh more when
 # embeddings take part, to keep their share of the larger total.
 WEIGHTS = {"words": 1.0, "kin": 0.75, "phrase": 0.1, "file": 0.35, "opening": 0.1, "meaning": 0.5}
 FACTS = {"date": 0.8, "label": 0.35, "entity": 0.25, "note": 0.25, "time": 0.35, "asks": -0.12}
 FACTS_WITH_MEANING = 1.35
-OLD_QUESTION = 0.3  # asking a thing again matches the last time it was asked perfectly, and learns nothing
+SIGNPOST = 0.3  # an old question, or a line of a table of contents, matches perfectly and answers nothing
 FOLLOWED = 3  # passages whose links are followed
 LINK_SHARE = 0.6  # of the linking passage's score, which the start of the linked file gets at least
 _MOST_LINKS = 3  # a passage with more is a list of links, and singles none out
 _RRF_K = 60
+_INNER_LINK = r"(?<!!)\[(?:[^][]|\[[^][]*\])*\]\((?![\w+.-]+:)[^()]*\)|\[\[#[^][]*\]\]"
 
 # Given a link's target and the passage that has the link, returns the start of the file that it leads to.
 Follow = Callable[[str, Candidate], Candidate | None]
@@ -30,30 +28,22 @@ Follow = Callable[[str, Candidate], Candidate | None]
 
 class Ranking(NamedTuple):
     candidates: list[Candidate]  # best first
-    unknown: float  # the share of the question that memory has no word for
+    statistics: Statistics
     in_window: list[Candidate]  # turns that the model still has, which must not set the scale for the rest
     semantic: bool
 
 
-def scored(
-    shortlist: Shortlist, question: Question, statistics: Statistics, meaning: "Meaning | None"
-) -> list[Candidate]:
-    """Returns the passages of the shortlist that match at all, each with its raw signals."""
-    found: list[Candidate] = []
-    for index, file, block in shortlist:
-        passages = score_block(index, file, block, question, statistics)
-        if meaning:
-            meaning.score(block, passages)
-        found += filter(_matches, passages)
-    return found
-
-
 def rank(
-    matches: list[Candidate], request: Request, question: Question, unknown: float, fusion: str | None, follow: Follow
+    scored: list[Candidate],
+    request: Request,
+    question: Question,
+    statistics: Statistics,
+    fusion: str | None,
+    follow: Follow,
 ) -> Ranking:
     """Weighs the signals and sorts. `fusion` is how embeddings join in, or None where they take no part."""
     candidates, in_window = [], []
-    for match in matches:
+    for match in filter(_matches, scored):
         if request.loaded and request.loaded.has_turn(match.file, match.passage):
             in_window.append(match)
         elif request.untrusted or not match.passage.untrusted:
@@ -68,7 +58,7 @@ def rank(
     ranked = _best_first(candidates)
     if _lift_linked(ranked, follow):
         ranked = _best_first(ranked)
-    return Ranking(newer_first(ranked), unknown, in_window, fusion is not None)
+    return Ranking(newer_first(ranked), statistics, in_window, fusion is not None)
 
 
 def _lift_linked(ranked: list[Candidate], follow: Follow) -> bool:
@@ -113,14 +103,19 @@ def _scale(candidates: list[Candidate], with_meaning: bool, worth_of_words: floa
         signals = candidate.signals
         if with_meaning and "meaning" not in signals:  # not embedded yet, which must not count against it
             signals["meaning"] = signals["words"] / words * tops["meaning"]
-        worth = OLD_QUESTION if _only_asks(candidate) else 1
+        worth = SIGNPOST if _only_asks(candidate) or _only_points(candidate) else 1
         candidate.signals = {name: worth * weights[name] * value for name, value in signals.items() if value}
         candidate.score = sum(candidate.signals.values())
 
 
 def _only_asks(candidate: Candidate) -> bool:
-    spoken = candidate.file.kind in ("transcript", "summary") and candidate.signals["asks"]
+    spoken = candidate.file.is_conversation and candidate.signals["asks"]
     return bool(spoken) and all(sentence.endswith(("?", "？")) for sentence in text.sentences(candidate.passage.text))
+
+
+def _only_points(candidate: Candidate) -> bool:
+    words = candidate.passage.text
+    return ("](" in words or "[[#" in words) and not re.search(r"[^\W\d_]", re.sub(_INNER_LINK, "", words))
 
 
 def _by_reciprocal_rank(candidates: list[Candidate]) -> None:

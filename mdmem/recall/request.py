@@ -77,8 +77,10 @@ class Request(NamedTuple):
     explain: bool = False
     counted: bool = True  # in the ledger
     watched: bool = False  # a watcher has just brought the indexes up to date, so no file is looked at
+    commits: bool = True  # the project's git history is searched too
     # In a conversation:
     loaded: Loaded | None = None
+    unasked: bool = False  # nobody looked it up: it is offered beside a message, so silence is a good answer
     earlier: str = ""  # the message before this one, which a follow-up leans on
     file_budget: int = 0  # what tier 3 may take, if more than `budget`
 
@@ -101,11 +103,24 @@ class Hit:
 
 
 @dataclass(frozen=True)
+class PastCommit:
+    """A recalled commit of the project's own history. `text` is its whole message, and `paths` the first it touched."""
+
+    id: str
+    date: str
+    text: str
+    paths: tuple[str, ...]
+    score: float
+    citation: str
+    marks: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Recall:
     """The answer to a request. `hits` are best first, `text` is how a model is given them, and `tokens` its size.
 
     `reason` is why the gate stopped, and `semantic` whether embeddings took part. `notes` has the ids
-    of the notes that answer, be they among the hits or loaded already.
+    of the notes that answer, be they among the hits or loaded already. `commits` count in `text` and `tokens`.
     """
 
     query: str
@@ -118,3 +133,4 @@ class Recall:
     reason: str
     semantic: bool
     notes: tuple[str, ...]
+    commits: tuple[PastCommit, ...] = ()

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from mdmem.index.records import Block, Counts, File, Passage
@@ -10,6 +10,7 @@ from mdmem.index.source_index import SourceIndex
 from mdmem.recall.question import MOST_TERMS, Question
 
 K1, B = 1.2, 0.75
+RELATED = 0.25  # under this similarity, a passage that shares no word with the question is no match
 # A passage is scored with its neighbours' words too: an answer seldom repeats the words of its question.
 NEIGHBOURS = ((-2, 0.3), (-1, 0.6), (1, 0.3), (2, 0.15))
 _SPREAD = 1 + sum(weight for _, weight in NEIGHBOURS)
@@ -19,6 +20,7 @@ _A_TIME = (
 )
 _SHORTEST_KIN = 4
 _MOST_KIN = 6
+_MANY = 500  # passages
 _MOST_WITH_KIN = 12  # a long message has words enough without them
 
 
@@ -43,18 +45,30 @@ class Statistics:
         self.terms = sorted(known, key=lambda term: -term.idf)[:MOST_TERMS]
         self.spellings = [spelling for term in self.terms for spelling in (term.text, *term.kin)]
         self.total_idf = sum(sorted(term.idf for term in found)[-MOST_TERMS:]) or 1.0
+        self.rarest_idf = _idf(max(counts.passages, 1), 1)
+        self.asked = len(found)
         # The share of the question that memory has no word for.
         self.unknown = 1 - sum(term.idf for term in known) / (sum(term.idf for term in found) or 1.0)
 
+    @property
+    def telling(self) -> list[str]:
+        """The spellings without those of very common terms, which are most of a search's cost and decide nothing."""
+        rare = [term for at, term in enumerate(self.terms) if at < 3 or term.passages < _MANY]
+        return [spelling for term in rare for spelling in (term.text, *term.kin)]
+
+    def rarity(self, terms: Container[str]) -> float:
+        """Returns what these terms of the question are worth together, where a word that occurs once is worth 1."""
+        return sum(term.idf for term in self.terms if term.text in terms) / self.rarest_idf
+
     def _frequency(self, text: str) -> tuple[int, int]:
         blocks, passages = map(sum, zip((0, 0), *(index.frequency(text) for index in self._indexes), strict=True))
-        return blocks, passages or blocks
+        return blocks, max(passages, blocks)
 
     def _term(self, text: str, weight: float, with_kin: bool) -> Term:
         blocks, passages = self._frequency(text)
         kin = self._kin(text, known=bool(blocks)) if with_kin else {}
         total = self.counts.passages
-        idf, block_idf = weight * _idf(total, passages), weight * _idf(self.counts.blocks, blocks)
+        idf, block_idf = weight * _idf(total, passages), weight * _idf(self.counts.windows, blocks)
         return Term(text, idf, block_idf, passages, tuple(kin), weight * _idf(total, passages + sum(kin.values())))
 
     def _kin(self, text: str, known: bool) -> dict[str, int]:
@@ -132,7 +146,7 @@ def _bm25(candidates: list[Candidate], statistics: Statistics) -> tuple[list[flo
     """Returns each passage's score, what the terms' kin add to each, and the block's score."""
     own = [candidate.passage.terms.split() for candidate in candidates]
     contexts = [f" {candidate.passage.context} " for candidate in candidates]
-    has_context = contexts[0] != "  " or contexts[-1] != "  "
+    has_context = any(context != "  " for context in contexts)
     present = set(" ".join(set(contexts)).split()).union(*own)
     average = statistics.passage_length * _SPREAD
     norms = [K1 * (1 - B + B * length / average) for length in spread([float(len(terms)) for terms in own])]

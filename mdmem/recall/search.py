@@ -9,13 +9,12 @@ from mdmem import text
 from mdmem.errors import ModelError, UsageError
 from mdmem.index import embeddings, source_index, sources
 from mdmem.index.source_index import SourceIndex
-from mdmem.recall import candidates, frame, gate, question, ranking
+from mdmem.recall import bearing, candidates, commits, frame, gate, outcomes, question, ranking, reminders
 from mdmem.recall.gate import Decision
 from mdmem.recall.packing import Packer
 from mdmem.recall.question import Question
-from mdmem.recall.ranking import Ranking
 from mdmem.recall.request import Recall, Request
-from mdmem.recall.scoring import Statistics
+from mdmem.recall.scoring import Candidate, Statistics, score_block
 from mdmem.recall.visibility import Visibility
 from mdmem.store import events
 from mdmem.store.workspace import Workspace
@@ -28,11 +27,13 @@ def recall(workspace: Workspace, request: Request, trim: Callable[[Recall], Reca
     """Returns what memory has on a request. `trim` cuts it down first, so that the ledger counts what was sent."""
     if request.budget < 1:
         raise UsageError("The budget must be at least 1 token.")
+    places = sources.of(workspace, request.everywhere)
 
-    def ask(indexes: list[SourceIndex]) -> tuple[Recall, dict[str, Any]]:
+    def ask(opened: list[SourceIndex]) -> tuple[Recall, dict[str, Any]]:
+        indexes, history = opened[: len(places)], opened[len(places) :]
         visible = Visibility(indexes, request, workspace.is_person)
         packer = Packer(workspace, visible, request)
-        decision = _decide(workspace, visible, packer, question.read(request))
+        decision = _decide(workspace, visible, history, packer, question.read(request))
         answer = trim(packer.answer(decision))
         ungated = text.tokens(frame.render(packer.ungated(decision)))
         return answer, {
@@ -40,45 +41,72 @@ def recall(workspace: Workspace, request: Request, trim: Callable[[Recall], Reca
             "everything": sum(index.counts().characters for index in indexes) // 4,
         }
 
-    answer, sizes = source_index.consult(workspace, sources.of(workspace, request.everywhere), ask, request.watched)
+    history = sources.of_history(workspace) if request.commits else []
+    answer, sizes = source_index.consult(workspace, places + history, ask, request.watched)
     if request.counted:
         events.count(workspace, "turn", tier=answer.tier, tokens=answer.tokens, **sizes, notes=answer.notes)
     return answer
 
 
-def _decide(workspace: Workspace, visible: Visibility, packer: Packer, asked: Question) -> Decision:
+def prepare(indexes: list[SourceIndex]) -> None:
+    """Records in the indexes which sentences are hidden, which the next query would otherwise do."""
+    repeats = Visibility(indexes, Request("", 1)).repeats
+    for index in indexes:
+        repeats.record(index)
+
+
+def _decide(
+    workspace: Workspace, visible: Visibility, history: list[SourceIndex], packer: Packer, asked: Question
+) -> Decision:
     request = visible.request
     if asked.small_talk:
         return Decision(0, "the message needs no memory")
     starts = (candidates.linked(visible, name.removeprefix("./")) for name in asked.files if request.gate)
     named = packer.named_file(next(filter(None, starts), None))
-    ranked = _rank(workspace, visible, asked)
-    decision = gate.decide(request, asked, ranked, visible.choices(ranked.candidates, asked), named)
-    if decision.reason == gate.NO_MATCH and request.earlier and question.is_brief(request.query):
+    statistics = Statistics(visible.indexes, asked)
+    scored, semantic = _scored(workspace, visible, asked, statistics)
+    notes = reminders.choose(scored, statistics)
+    fusion = (workspace.config.text("fusion") or "") if semantic else None
+    ranked = ranking.rank(scored, request, asked, statistics, fusion, partial(candidates.linked, visible))
+    decision = gate.decide(visible, asked, ranked, notes, named)
+    decision = outcomes.added_to(decision, visible)
+    decision = decision._replace(
+        commits=[found for index in history for found in commits.choose(index, request, asked)]
+    )
+    if decision.is_empty and request.earlier and question.is_brief(request.query):
         # A brief message that matches nothing may lean on the one before.
         with_earlier = question.read(request, follows_up=True)
-        return _decide(workspace, visible, packer, with_earlier) if with_earlier != asked else decision
+        return _decide(workspace, visible, history, packer, with_earlier) if with_earlier != asked else decision
     return decision
 
 
-def _rank(workspace: Workspace, visible: Visibility, asked: Question) -> Ranking:
+def _scored(
+    workspace: Workspace, visible: Visibility, asked: Question, statistics: Statistics
+) -> tuple[list[Candidate], bool]:
+    """Returns the shortlist's passages with their raw signals, and whether meaning had to take part."""
+    shortlist = candidates.by_words(visible, asked, statistics)
+    blocks = [score_block(*row, asked, statistics) for row in shortlist]
+    scored = [candidate for block in blocks for candidate in block]
+    if visible.request.keyword or bearing.words_settle(visible, scored):
+        return scored, False
     with ExitStack() as closing:
-        meaning = None if visible.request.keyword else _meaning(workspace, visible.indexes, closing)
-        statistics = Statistics(visible.indexes, asked)
-        if meaning:
-            meaning.ask(asked, statistics)
-        shortlist = candidates.shortlist(visible, asked, statistics, meaning)
-        scored = ranking.scored(shortlist, asked, statistics, meaning)
-        fusion, follow = workspace.config.text("fusion") or "", partial(candidates.linked, visible)
-        return ranking.rank(scored, visible.request, asked, statistics.unknown, fusion if meaning else None, follow)
+        if not (meaning := _meaning(workspace, visible.indexes, closing)):
+            return scored, False
+        meaning.ask(asked, statistics)
+        more = candidates.by_meaning(visible, statistics, meaning, shortlist)
+        blocks += [score_block(*row, asked, statistics) for row in more]
+        for (*_, block), passages in zip(shortlist + more, blocks, strict=True):
+            meaning.score(block, passages)
+    return [candidate for block in blocks for candidate in block], True
 
 
 def _meaning(workspace: Workspace, indexes: list[SourceIndex], closing: ExitStack) -> "Meaning | None":
-    """Returns the embeddings' part in a query. Where they are installed and cannot be used, says why."""
-    if not embeddings.installed():
+    """Returns the embeddings' part in a query. Where they are wanted and cannot be used, says why."""
+    if not embeddings.are_wanted(workspace.config) or not any(index.counts().blocks for index in indexes):
         return None
     if not embeddings.has_model(workspace.config):
-        workspace.warn("This search is keyword-only. `mdmem index` fetches the embedding model and adds meaning.")
+        message = "Recall goes by words and cues alone. `mdmem index` fetches a small model that adds meaning."
+        embeddings.tell_once(workspace, embeddings.missing_mark(workspace.config), message)
         return None
     from mdmem.recall.meaning import Meaning  # loads numpy
 

@@ -84,7 +84,7 @@ def past_facts(notes: list[Note]) -> list[Fact]:
     live = {note.id: vars(note) for note in in_force(notes)}
     # What the assistant found may wait for review; the step that follows from it still belongs in the handoff.
     gone = (note for note in notes if note.id not in live and (note.state, note.source) != ("held", "assistant"))
-    return facts.past_facts(map(vars, gone), live.values())
+    return [Fact.of(*past) for past in facts.past(map(vars, gone), live.values())]
 
 
 def current(workspace: Workspace, store: Store, path: str, past: list[Fact]) -> str:

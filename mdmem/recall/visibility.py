@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mdmem import text
 from mdmem.formats import notes, summaries
 from mdmem.formats.notes import Liveness
-from mdmem.index.records import Block, File, Passage
+from mdmem.index.records import Block, File, Passage, digest_of
 from mdmem.index.source_index import SourceIndex
-from mdmem.recall.facts import Fact, past_facts, without
+from mdmem.recall import facts
+from mdmem.recall.facts import Fact
 from mdmem.recall.question import Question
+from mdmem.recall.repeats import Repeats
 from mdmem.recall.request import Request
 from mdmem.recall.scoring import Candidate
 from mdmem.text.words import is_small_talk
@@ -40,7 +42,7 @@ def _still_matches(candidate: Candidate, words: str, question: Question) -> bool
 
 def _without_echoes(live: list[Fact], candidate: Candidate, words: str) -> str:
     """Drops a conversation's sentences that a live note says already: they add nothing, and must not rival it."""
-    if not live or candidate.file.kind not in ("transcript", "summary"):
+    if not live or not candidate.file.is_conversation:
         return words
     said = [fact.terms.union(fact.quote.split()) for fact in live]
     sentences = text.sentences(words)
@@ -78,12 +80,15 @@ class Visibility:
         overridden = index.source.scope == "shared" and file.note["id"].startswith(self._overridden)
         return not overridden and self.liveness[index].state(file.path, file.note) == "live"
 
-    def _rivals_of(self, candidate: Candidate) -> list[str]:
-        """Returns the ids of other live notes that replace what this one replaces."""
-        note, index = candidate.file.note or {}, candidate.index
-        files = index.remarkable if "supersedes" in note else ()
-        live = [file.note for file in files if file.note and self._is_live(index, file)]
-        groups = notes.rivals((other["id"], other.get("supersedes", ())) for other in live).values()
+    @cached_property
+    def _rivals(self) -> list[list[str]]:
+        """The ids of live notes that replace the same note, in groups."""
+        files = ((index, file) for index in self.indexes for file in index.remarkable)
+        live = (file.note for index, file in files if "supersedes" in (file.note or ()) and self._is_live(index, file))
+        return list(notes.rivals((note["id"], note["supersedes"]) for note in live if note).values())
+
+    def _rivals_of(self, note: dict[str, Any]) -> list[str]:
+        groups = self._rivals if "supersedes" in note else ()
         return sorted({id for ids in groups if note["id"] in ids for id in ids} - {note.get("id")})
 
     def heir(self, index: SourceIndex, file: File) -> File | None:
@@ -102,50 +107,44 @@ class Visibility:
         return self.request.filter.admits(file) and self._is_live(index, file)
 
     @cached_property
-    def _dead(self) -> list[Fact]:
-        files = [
-            (index, file)
-            for index in self.indexes
-            for id in (None, *self.liveness[index].superseded, *self._overridden)
-            for file in (index.notes(id) if id else index.remarkable)
-        ]
+    def repeats(self) -> Repeats:
+        files = [(index, file) for index in self.indexes for file in index.remarkable]
+        known = {(index, file.note["id"]) for index, file in files if file.note}
+        ids = ((index, id) for index in self.indexes for id in (*self.liveness[index].superseded, *self._overridden))
+        files += [(index, file) for index, id in ids if (index, id) not in known for file in index.notes(id)]
         dead = {file.note["id"]: file.note for index, file in files if file.note and not self._is_live(index, file)}
         as_of = self.request.filter.as_of or "9"
-        corrected = [file.note for _, file in files if file.note and file.note["id"] not in dead]
-        return past_facts((note for note in dead.values() if note.get("created", "")[:10] <= as_of), corrected)
+        live = [file.note for _, file in files if file.note and file.note["id"] not in dead]
+        return Repeats(facts.past((note for note in dead.values() if note.get("created", "")[:10] <= as_of), live))
 
-    @cached_property
-    def _dead_by_term(self) -> dict[str, list[Fact]]:
-        found: dict[str, list[Fact]] = {}
-        for fact in self._dead:
-            for term in fact.terms.union(fact.quote.split()):
-                found.setdefault(term, []).append(fact)
-        return found
-
-    def _shown_text(self, file: File, passage: Passage) -> str:
-        if passage.untrusted or file.kind not in ("transcript", "summary"):
+    def _shown_text(self, index: SourceIndex, file: File, passage: Passage) -> str:
+        """Returns a passage without retired facts, and without the instructions that were for one reply."""
+        if passage.untrusted or not file.is_conversation:
             return "" if passage.untrusted else passage.text
-        facts = {fact for term in text.terms(passage.text) for fact in self._dead_by_term.get(term, ())}
-        return without(facts, self._lasting(file, passage), file.session, passage.turn, passage.role, file.given)
-
-    def _lasting(self, file: File, passage: Passage) -> str:
-        """Returns a passage without the instructions that consolidation found to be for one reply."""
-        if passage.role != "user":
+        retired = self.repeats.hidden(index, file, passage)
+        passing = self._passing_in(file.session) if passage.role == "user" else set()
+        if not retired and not passing:
             return passage.text
-        if file.session not in self._passing:
-            found = (summary for index in self.indexes for summary in index.at(summaries.path_of(file.session)))
-            self._passing[file.session] = {key for summary in found for key in summary.passing}
-        sentences = text.sentences(passage.text) if (keys := self._passing[file.session]) else []
-        kept = [sentence for sentence in sentences if summaries.sentence_key(sentence) not in keys]
+        sentences = text.sentences(passage.text)
+        current = (sentence for sentence in sentences if digest_of(sentence) not in retired)
+        kept = [sentence for sentence in current if not passing or summaries.sentence_key(sentence) not in passing]
         return passage.text if kept == sentences else " ".join(kept)
 
-    def censored(self, file: File, block: Block, terms: set[str]) -> Block:
+    def _passing_in(self, session: str) -> set[str]:
+        if session not in self._passing:
+            found = (summary for index in self.indexes for summary in index.at(summaries.path_of(session)))
+            self._passing[session] = {key for summary in found for key in summary.passing}
+        return self._passing[session]
+
+    def censored(self, index: SourceIndex, file: File, block: Block, terms: set[str]) -> Block:
         """Returns the block without the terms of hidden text, which must not draw in the turns around it."""
-        if file.kind not in ("transcript", "summary") or self.request.untrusted:
+        if not file.is_conversation or self.request.untrusted:
             return block
 
         def visible(passage: Passage) -> Passage:
-            words = passage.text if terms.isdisjoint(passage.terms.split()) else self._shown_text(file, passage)
+            if terms.isdisjoint(passage.terms.split()):
+                return passage
+            words = self._shown_text(index, file, passage)
             return passage if words == passage.text else passage._replace(terms=text.joined_terms(words))
 
         return list(map(visible, block))
@@ -155,7 +154,7 @@ class Visibility:
         best_notes = [Fact.of(candidate.file.note) for candidate in ranked[:20] if candidate.file.note]
         seen: set[str] = set()
         for candidate in ranked:
-            shown = self._shown_text(candidate.file, candidate.passage)
+            shown = self._shown_text(candidate.index, candidate.file, candidate.passage)
             words = candidate.passage.text if self.request.untrusted else _without_echoes(best_notes, candidate, shown)
             if words not in seen and _still_matches(candidate, words, question):
                 seen.add(words)
@@ -165,7 +164,7 @@ class Visibility:
         """Yields what may be shown of each passage of a file."""
         for file, block in index.blocks_of(path):
             for passage in block if self.admits(index, file) else ():
-                shown = self._shown_text(file, passage)
+                shown = self._shown_text(index, file, passage)
                 if words := passage.text if self.request.untrusted else shown:
                     yield self._choice(Candidate(index, file, passage), words, shown)
 
@@ -175,5 +174,5 @@ class Visibility:
             marks.append("untrusted" if candidate.passage.untrusted else "outdated or held")
         if note.get("type") == "preference" and not self._is_person(note.get("author")):
             marks.append(f"{note['author']}'s preference")
-        marks += (f"conflicts with {id}" for id in self._rivals_of(candidate))
+        marks += (f"conflicts with {id}" for id in self._rivals_of(note))
         return Choice(candidate, words, tuple(marks), bool(loaded and loaded.has(candidate.file, candidate.passage)))

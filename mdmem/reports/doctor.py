@@ -116,8 +116,9 @@ def _index(workspace: Workspace, fix: bool) -> Iterator[Check]:
     )
     if not all(stored for _, stored in counts):
         yield Check("index", "warning", f"{workspace.config.cache} is busy or cannot be written, so recall is slow.")
-    has_embeddings = embeddings.installed() and embeddings.has_model(workspace.config)
-    kind = "keywords and embeddings" if has_embeddings else "keywords"
+    kind = "keywords and embeddings" if embeddings.are_ready(workspace.config) else "keywords"
+    if embeddings.are_wanted(workspace.config) and not embeddings.has_model(workspace.config):
+        kind += ". `mdmem index` fetches the model that adds meaning"
     yield Check("index", "ok", f"{sum(files for files, _ in counts):,} files, searched by {kind}.")
 
 

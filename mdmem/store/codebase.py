@@ -35,6 +35,14 @@ class Edit(NamedTuple):
     moved_to: str
 
 
+class Logged(NamedTuple):
+    id: str
+    time: int
+    day: str
+    message: str
+    paths: tuple[str, ...]
+
+
 class Codebase:
     def __init__(self, outer: Outer, since: float, seconds: float) -> None:
         self.root = outer.root
@@ -42,11 +50,11 @@ class Codebase:
         self._since = f"--max-age={max(int(since), 0)}"
         self._deadline = time.monotonic() + seconds
 
-    def _run(self, *arguments: str, settings: Iterable[str] = ()) -> CompletedProcess[bytes]:
+    def _run(self, *arguments: str, settings: Iterable[str] = (), given: bytes = b"") -> CompletedProcess[bytes]:
         where = ("-C", str(self.root), f"--work-tree={self.root}", "--no-optional-locks")
         options = (part for setting in (*_OFFLINE, *settings) for part in ("-c", setting))
         if (left := self._deadline - time.monotonic()) > 0:
-            done = program.run(self._outer.git_dir, *where, *options, *arguments, timeout=left)
+            done = program.run(self._outer.git_dir, *where, *options, *arguments, timeout=left, given=given)
             if time.monotonic() < self._deadline:
                 return done
         raise TooSlow
@@ -54,6 +62,25 @@ class Codebase:
     def _git(self, *arguments: str) -> bytes:
         """Returns git's output; empty if git fails, as it does in a repository with no commit."""
         return self._run(*arguments).stdout
+
+    def commit_ids(self, most: int) -> list[str]:
+        """Returns the ids of the commits that lead to HEAD, newest first."""
+        return self._git("rev-list", f"--max-count={most}", "HEAD", "--").decode().split()
+
+    def commits(self, ids: list[str]) -> list[Logged]:
+        options = ("log", "--stdin", "--no-walk=unsorted", "--no-show-signature", "--no-notes", "--no-renames", *_PLAIN)
+        shape = ("-z", "--encoding=UTF-8", "--format=%x00%x00%H %ct %as%n%B")
+        given = "\n".join([*ids, ""]).encode()
+        done = self._run(*options, *shape, "--root", "--name-only", given=given)
+        if done.returncode:  # a partial clone may lack the trees that tell the paths
+            done = self._run(*options, *shape, given=given)
+        found = re.findall(
+            r"\0\0([0-9a-f]{40,}) (\d+) (\S*)\n([^\0]*)((?:\0[^\0]+)*)", done.stdout.decode(errors="replace")
+        )
+        return [
+            Logged(id, int(moment), day, message.strip(), tuple(filter(None, paths.strip("\0\n").split("\0"))))
+            for id, moment, day, message, paths in found
+        ]
 
     def _diff_uncommitted(self, *arguments: str) -> CompletedProcess[bytes]:
         return self._run("diff-index", *_PLAIN, *arguments, settings=self._no_filters)

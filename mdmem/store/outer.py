@@ -52,6 +52,25 @@ def around(folder: Path) -> Outer | None:
     return next(filter(None, map(at, [folder, *folder.parents])), None)
 
 
+def head_stamp(outer: Outer) -> bytes:
+    """Returns bytes that change whenever HEAD's history does. Asking git would double the time of a look-up."""
+
+    def read(file: Path) -> bytes:
+        try:
+            return file.read_bytes()
+        except (OSError, ValueError):
+            return b""
+
+    head = read(outer.git_dir / "HEAD")
+    branch = head.removeprefix(b"ref:").strip()
+    tip = read(outer.common_dir / os.fsdecode(branch)) if branch.startswith(b"refs/") else head
+    if not tip:
+        packed = read(outer.common_dir / "packed-refs").partition(b" %s\n" % branch)
+        tip = packed[0].rpartition(b"\n")[2] if packed[1] else b""
+    tables = (read(folder / "reftable" / "tables.list") for folder in (outer.git_dir, outer.common_dir))
+    return b"\0".join([tip, *tables, read(outer.common_dir / "shallow")])
+
+
 def _missing_exclusion(store: Path) -> tuple[Path, bytes, bytes] | None:
     """Returns git's exclude file, its content and the line that would hide the store; None if none is needed."""
     outer = around(store.parent)

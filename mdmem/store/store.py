@@ -79,6 +79,11 @@ class Store:
         """Returns the project's own files and folders that are searched, read-only."""
         return fields.list_of(self.settings["include"]) if "include" in self.settings else INCLUDED
 
+    @property
+    def has_history(self) -> bool:
+        """False if the project's git history is not to be searched."""
+        return "history" not in self.settings or fields.flag_of(self.settings["history"])
+
     def check_format(self) -> None:
         if not is_our_format(self.settings):
             raise StoreError(

@@ -16,6 +16,7 @@ _WORD = rf"[\w{_MARKS}]+(?:['’][A-Za-z]+|\+\+|#(?!\w))?"
 CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _UNSPACED = f"{CJK}\u0e00-\u0eff\u1000-\u109f\u1780-\u17d3"
 _STEMMERS = (("\u0370", "english"), ("\u0400", "greek"), ("\u0530", "russian"), ("\u0600", ""), ("\u0700", "arabic"))
+COMMON = "#"  # no other term starts with it
 _LONGEST_WORD = 64
 _MOST_CACHED = 200_000
 
@@ -55,9 +56,17 @@ def terms(text: str) -> list[str]:
     return joined_terms(text).split()
 
 
+def common_terms(text: str) -> list[str]:
+    """Returns the words that `terms` leaves out, once each and marked as such. Will and The Who are names too."""
+    words = text.lower().replace("’", "'").replace("'s", " ").encode("utf-8", "replace").translate(_SEPARATORS).decode()
+    found = STOP_WORDS.intersection(words.replace("'", " ").split())
+    negations = re.findall(r"\b[a-z]{2,7}n't", words) if "n't" in words else ()
+    return [COMMON + word.replace("'", "") for word in sorted(found.union(negations))]
+
+
 def _terms_of(word: str) -> list[str]:
     if word.isalpha() and word.islower() and word.isascii():  # by far the commonest
-        return [_stem(word)] if len(word) <= _LONGEST_WORD else []
+        return [_stem(word)]
     if word.isascii() or max(word) < "\u0e00":
         return _spaced_terms(word)
     runs = _pattern(f"([{_UNSPACED}]+)").split(word)
@@ -72,7 +81,7 @@ def _pairs(run: str) -> list[str]:
 
 def _spaced_terms(word: str) -> list[str]:
     head, _, tail = word.replace("’", "'").partition("'")
-    if tail.lower() == "t" or len(word) > _LONGEST_WORD:
+    if tail.lower() == "t":
         return []
     if tail and tail.lower() not in ("s", "d", "m", "ll", "re", "ve"):
         return _spaced_terms(tail)  # l'école, O'Brien
@@ -87,7 +96,7 @@ def _spaced_terms(word: str) -> list[str]:
 
 
 def _stem(word: str) -> str:
-    word = word.casefold()
+    word = word[:_LONGEST_WORD].casefold()
     if word in STOP_WORDS:
         return ""
     if word.isascii():

@@ -1,0 +1,44 @@
+"""How sure a match is by itself. Ranking only says which is best, and something always is."""
+
+from mdmem.recall.question import Question
+from mdmem.recall.scoring import Candidate, Statistics
+from mdmem.recall.visibility import Visibility
+
+SETTLED = 0.75  # the share of a question, by the rarity of its terms, that leaves nothing for meaning to find
+MOST_OF_IT = 0.5
+# Similarities of meaning: a passage is about the message whatever its words; with a few of them; not even with many.
+ALIKE, NEAR, UNLIKE = 0.5, 0.38, 0.28
+# Shared words, as `Statistics.rarity` counts them. Documents are written for anybody, so they need more.
+FEW, MANY, MANY_IN_DOCUMENTS = 1.4, 2.1, 3.0
+_LONG = 30  # terms, beyond which a message shares ever more words with anything
+
+
+def words_settle(visible: Visibility, scored: list[Candidate]) -> bool:
+    """True if the embedder need not be loaded. A page with all of a task's words says nothing of the notes on it."""
+    request = visible.request
+    only_notes = request.unasked and any(index.has_notes() for index in visible.indexes)
+    return any(
+        is_settled(candidate) and (candidate.file.note or not only_notes) and not candidate.signals["asks"]
+        for candidate in scored
+        if not (request.loaded and request.loaded.has_turn(candidate.file, candidate.passage))
+    )
+
+
+def is_settled(candidate: Candidate) -> bool:
+    return candidate.coverage >= SETTLED
+
+
+def bears(candidate: Candidate, question: Question, statistics: Statistics) -> bool:
+    """True if a passage or a commit is worth sending though nobody asked for it."""
+    if question.period and candidate.signals.get("date") and question.is_asked:
+        return True
+    similarity, shared = candidate.similarity, statistics.rarity(candidate.own)
+    if similarity is not None and not UNLIKE <= similarity < ALIKE:
+        return similarity >= ALIKE
+    if question.is_asked and is_settled(candidate):
+        return True
+    is_near = similarity is not None and similarity >= NEAR
+    if candidate.coverage >= MOST_OF_IT and (shared >= FEW or (is_near and question.is_asked)):
+        return question.is_asked or len(candidate.own) > 2
+    many = MANY_IN_DOCUMENTS if candidate.file.kind == "document" else MANY
+    return shared >= (many - FEW / 2 * is_near) * max(statistics.asked / _LONG, 1) ** 0.25

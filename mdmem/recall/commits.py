@@ -1,0 +1,63 @@
+"""The lane for the project's git history: the few commits that bear on a message, and later ones on the same matter."""
+
+from itertools import islice
+
+from mdmem.index.source_index import SourceIndex
+from mdmem.recall import bearing, frame, question
+from mdmem.recall.question import Question
+from mdmem.recall.request import PastCommit, Request
+from mdmem.recall.scoring import Candidate, Statistics, score_block
+
+MOST = 3
+AMENDS = 2.5  # the shared words, by `Statistics.rarity`, that put a later commit on the same matter
+CLOSE = 0.7  # the share of the best commit's score that another needs
+_SHORTLIST = 24
+_ENOUGH = 0.3  # of a look-up, by the rarity of its terms
+
+
+def choose(index: SourceIndex, request: Request, asked: Question) -> list[PastCommit]:
+    """Returns commits in the order in which they are to be packed."""
+    statistics = Statistics([index], asked)
+    ranked = _ranked(index, request, asked, statistics)
+    close = [commit for commit in ranked[:MOST] if commit.score >= CLOSE * ranked[0].score]
+    if not any(_is_wanted(commit, request, asked, statistics) for commit in close):
+        return []
+    best, *others = close
+    later = _amendments(index, request, best)
+    rest = [commit for commit in others if commit.file.path not in {commit.file.path for commit in later}]
+    shown = [_shown(commit, best.score, frame.LATER) for commit in later]
+    shown += (_shown(commit, commit.score) for commit in [best, *rest])
+    return [commit for commit in shown if not request.loaded or commit.citation not in request.loaded.text]
+
+
+def _is_wanted(commit: Candidate, request: Request, asked: Question, statistics: Statistics) -> bool:
+    return bearing.bears(commit, asked, statistics) or (not request.unasked and commit.coverage >= _ENOUGH)
+
+
+def _ranked(index: SourceIndex, request: Request, asked: Question, statistics: Statistics) -> list[Candidate]:
+    lists = index.matching(statistics.telling) if statistics.terms else []
+    if (period := asked.period) and asked.is_asked:
+        lists.append(index.dated(period.first.isoformat(), period.last.isoformat()))
+    admitted = (islice((row for row in rows if request.filter.admits(row[0])), _SHORTLIST) for rows in lists)
+    rows = {row[0].path: row for rows in admitted for row in rows}
+    found = [score_block(index, *row, asked, statistics)[0] for row in rows.values()]
+    for commit in found:
+        words = commit.signals["file"] + 0.5 * commit.signals["kin"] + 0.1 * commit.signals["phrase"]
+        commit.score = words / statistics.rarest_idf + commit.signals["date"] * asked.is_asked
+    return sorted(found, key=lambda commit: (round(commit.score, 9), commit.file.order), reverse=True)
+
+
+def _amendments(index: SourceIndex, request: Request, first: Candidate) -> list[Candidate]:
+    """Returns the later commit that is most about `first`. It speaks of the rule, where a message has the symptom."""
+    about = question.about(f"{first.passage.text} {first.file.path}")
+    statistics, paths = Statistics([index], about), set(first.file.touched)
+    later = (commit for commit in _ranked(index, request, about, statistics) if commit.file.order > first.file.order)
+    same_files = (commit for commit in later if not paths or not paths.isdisjoint(commit.file.touched))
+    return [commit for commit in islice(same_files, 1) if statistics.rarity(commit.own) >= AMENDS]
+
+
+def _shown(commit: Candidate, score: float, *marks: str) -> PastCommit:
+    file = commit.file
+    return PastCommit(
+        file.path, file.date, commit.passage.text, file.touched, round(score, 4), f"git:{file.path[:10]}", marks
+    )
