@@ -1,5 +1,7 @@
 """How sure a match is by itself. Ranking only says which is best, and something always is."""
 
+import math
+
 from mdmem.recall.question import Question
 from mdmem.recall.scoring import Candidate, Statistics
 from mdmem.recall.visibility import Visibility
@@ -41,4 +43,4 @@ def bears(candidate: Candidate, question: Question, statistics: Statistics) -> b
     if candidate.coverage >= MOST_OF_IT and (shared >= FEW or (is_near and question.is_asked)):
         return question.is_asked or len(candidate.own) > 2
     many = MANY_IN_DOCUMENTS if candidate.file.kind == "document" else MANY
-    return shared >= (many - FEW / 2 * is_near) * max(statistics.asked / _LONG, 1) ** 0.25
+    return shared >= (many - FEW / 2 * is_near) * math.pow(max(statistics.asked / _LONG, 1), 0.25)

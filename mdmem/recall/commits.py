@@ -8,10 +8,13 @@ from mdmem.recall.question import Question
 from mdmem.recall.request import PastCommit, Request
 from mdmem.recall.scoring import Candidate, Statistics, score_block
 
-MOST = 3
+MOST = 8
 AMENDS = 2.5  # the shared words, by `Statistics.rarity`, that put a later commit on the same matter
-CLOSE = 0.7  # the share of the best commit's score that another needs
-_SHORTLIST = 24
+CLOSE = 0.6  # the share of the best commit's score that another needs
+_LEADERS = 3
+_SAME_FILE, _NO_REASON = 0.4, 0.6
+_SHORTLIST = 48
+_LONG = 120  # terms. BM25 prefers a bare subject line, but the reason for a change is in a message's body.
 _ENOUGH = 0.3  # of a look-up, by the rarity of its terms
 
 
@@ -19,15 +22,26 @@ def choose(index: SourceIndex, request: Request, asked: Question) -> list[PastCo
     """Returns commits in the order in which they are to be packed."""
     statistics = Statistics([index], asked)
     ranked = _ranked(index, request, asked, statistics)
-    close = [commit for commit in ranked[:MOST] if commit.score >= CLOSE * ranked[0].score]
-    if not any(_is_wanted(commit, request, asked, statistics) for commit in close):
+    if not any(_is_wanted(commit, request, asked, statistics) for commit in ranked[:_LEADERS]):
         return []
-    best, *others = close
-    later = _amendments(index, request, best)
-    rest = [commit for commit in others if commit.file.path not in {commit.file.path for commit in later}]
-    shown = [_shown(commit, best.score, frame.LATER) for commit in later]
-    shown += (_shown(commit, commit.score) for commit in [best, *rest])
-    return [commit for commit in shown if not request.loaded or commit.citation not in request.loaded.text]
+    ranked = ranked if asked.is_asked else _reasons_first(ranked)
+    close = [commit for commit in ranked[:MOST] if commit.score >= CLOSE * ranked[0].score]
+    shown: dict[str, PastCommit] = {}
+    for at, commit in enumerate(close):
+        for later in _amendments(index, request, commit) if at < _LEADERS else ():
+            shown[later.file.path] = _shown(later, commit.score, frame.LATER)
+        shown.setdefault(commit.file.path, _shown(commit, commit.score))
+    return [commit for commit in shown.values() if not request.loaded or commit.citation not in request.loaded.text]
+
+
+def _reasons_first(ranked: list[Candidate]) -> list[Candidate]:
+    """Reranks for a task, which is helped by why its files are as they are more than by a bare subject line."""
+    leaders = [(set(commit.file.touched), commit.score) for commit in ranked[:_LEADERS]]
+    for commit in ranked:
+        beside = (score for paths, score in leaders if not paths.isdisjoint(commit.file.touched))
+        commit.score += _SAME_FILE * max(beside, default=0)
+        commit.score *= 1 if "\n" in commit.passage.text.strip() else _NO_REASON
+    return sorted(ranked, key=lambda commit: -commit.score)
 
 
 def _is_wanted(commit: Candidate, request: Request, asked: Question, statistics: Statistics) -> bool:
@@ -43,7 +57,8 @@ def _ranked(index: SourceIndex, request: Request, asked: Question, statistics: S
     found = [score_block(index, *row, asked, statistics)[0] for row in rows.values()]
     for commit in found:
         words = commit.signals["file"] + 0.5 * commit.signals["kin"] + 0.1 * commit.signals["phrase"]
-        commit.score = words / statistics.rarest_idf + commit.signals["date"] * asked.is_asked
+        shared = statistics.rarity(commit.own) / max(len(commit.passage.terms.split()) / _LONG, 1) ** 0.5
+        commit.score = 0.5 * words / statistics.rarest_idf + shared + 2 * commit.signals["date"] * asked.is_asked
     return sorted(found, key=lambda commit: (round(commit.score, 9), commit.file.order), reverse=True)
 
 

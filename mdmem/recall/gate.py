@@ -50,8 +50,8 @@ class Decision(NamedTuple):
     amendment: Sequence[Choice] = ()
 
     @property
-    def is_empty(self) -> bool:
-        return self.reason in (NO_MATCH, NO_BEARING) and not self.commits
+    def found_no_passage(self) -> bool:
+        return self.reason in (NO_MATCH, NO_BEARING)
 
 
 def decide(visible: Visibility, question: Question, ranked: Ranking, lane: Reminders, named: Hit | None) -> Decision:

@@ -13,7 +13,7 @@ from mdmem.store.workspace import Workspace
 
 CLUSTER = 3  # passages in one file that make it worth loading whole
 # Shares of the budget that each is sure of, when there is more to send than fits:
-NOTES, COMMITS, AMENDMENT = 0.35, 0.4, 0.4
+NOTES, COMMITS, AMENDMENT = 0.35, 0.5, 0.3
 OUTCOME = 0.35  # beside a question; a task needs the outcome more than it needs other matches
 _GIVE_UP = 12  # passages in a row that did not fit
 
@@ -82,7 +82,7 @@ class Packer:
         return Recall(
             query=self._request.query,
             tier=tier,
-            weak=decision.weak and bool(hits) and not bundle.commits,
+            weak=decision.weak and bool(hits) and not (bundle.commits or decision.outcome),
             tokens=text.tokens(rendered),
             budget=self._file_budget if tier == 3 else self._request.budget,
             hits=tuple(hits),
@@ -121,7 +121,7 @@ class Packer:
         bundle.add(self._hits(decision.notes, 1))
         if bundle.hits and not decision.reminders:
             return 1, bundle, "a note answers it and nothing else comes close"
-        if decision.reason and not decision.tier and not (decision.is_empty and decision.commits):
+        if decision.reason and not decision.tier and not (decision.found_no_passage and decision.commits):
             return 0, bundle, decision.reason
         self._fill(bundle, decision._replace(passages=()) if bundle.hits else decision)
         if not self._request.gate or (decision.reason and not bundle.text):

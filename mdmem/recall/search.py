@@ -69,11 +69,11 @@ def _decide(
     fusion = (workspace.config.text("fusion") or "") if semantic else None
     ranked = ranking.rank(scored, request, asked, statistics, fusion, partial(candidates.linked, visible))
     decision = gate.decide(visible, asked, ranked, notes, named)
-    decision = outcomes.added_to(decision, visible)
+    decision = outcomes.added_to(decision, visible, ranked.candidates)
     decision = decision._replace(
         commits=[found for index in history for found in commits.choose(index, request, asked)]
     )
-    if decision.is_empty and request.earlier and question.is_brief(request.query):
+    if decision.found_no_passage and not decision.commits and request.earlier and question.is_brief(request.query):
         # A brief message that matches nothing may lean on the one before.
         with_earlier = question.read(request, follows_up=True)
         return _decide(workspace, visible, history, packer, with_earlier) if with_earlier != asked else decision
