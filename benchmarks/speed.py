@@ -1,13 +1,15 @@
 """One whole `mdmem recall` process against peers, the first index, and how both grow. Linux and macOS.
 
-    python -m benchmarks.speed tldr-10k.tar.gz [--qmd PATH] [--scale]
+    python -m benchmarks.speed tldr-10k.tar.gz [--qmd PATH] [--scale] [--semantic]
 
 The archive is any set of Markdown files. It is mounted, so each recall includes the check that no file changed.
 """
 
 import argparse
+import json
 import os
 import shutil
+import subprocess
 import sys
 import tarfile
 from pathlib import Path
@@ -21,6 +23,8 @@ QUERIES = [
     "convert video to gif",
     "generate an ssh key",
 ]
+SETTLED = ["extract a compressed archive", "list open ports", "generate an ssh key"]
+UNSETTLED = ["what is hogging my laptop's storage", "squash holiday snaps so they weigh less", "who is on my wifi"]
 
 # The baseline: what one would write in a minute.
 SCRIPT = """
@@ -67,6 +71,26 @@ def against_peers(corpus, qmd, folder):
     print(f"Peak memory of mdmem recall: {max(peak_megabytes(corpus.command(n)) for n in range(5)):.0f} MB\n")
 
 
+def with_meaning(corpus):
+    """Once all is embedded: a look-up that its words settle, and one that needs meaning."""
+    run([*MDMEM, "-C", corpus.project, "index"])
+
+    def recall(queries, number, *options):
+        return [*MDMEM, "-C", corpus.project, "recall", *options, queries[number % len(queries)]]
+
+    for name, queries in (("Words settle", SETTLED), ("Needs meaning", UNSETTLED)):
+        answers = (subprocess.check_output(recall(queries, at, "--json")) for at in range(len(queries)))
+        embedded = sum(json.loads(answer)["semantic"] for answer in answers)
+        contenders = {
+            "mdmem recall": lambda n, queries=queries: run(recall(queries, n)),
+            "mdmem recall --keyword": lambda n, queries=queries: run(recall(queries, n, "--keyword")),
+            "the rank-bm25 script": corpus.script,
+        }
+        times = medians(contenders, 15)
+        rows = [[who, f"{time:.3f}", f"{time / times['mdmem recall']:.2f}"] for who, time in times.items()]
+        table([f"{name} (the embedder ran for {embedded} of {len(queries)})", "Seconds", "Against mdmem recall"], rows)
+
+
 def against_ten_times_more(small, folder):
     for copy in range(10):
         shutil.copytree(small.notes, folder / "more" / str(copy))
@@ -86,12 +110,15 @@ def main():
     parser.add_argument("archive", type=Path)
     parser.add_argument("--qmd", help="the qmd program (npm: @tobilu/qmd)")
     parser.add_argument("--scale", action="store_true", help="also with ten copies of the files")
+    parser.add_argument("--semantic", action="store_true", help="also with embeddings, which takes some minutes")
     arguments = parser.parse_args()
     with scratch() as folder:
         with tarfile.open(arguments.archive) as archive:
             archive.extractall(folder / "notes", filter="data")
         corpus = Corpus(folder / "notes", folder / "small")
         against_peers(corpus, arguments.qmd, folder)
+        if arguments.semantic:
+            with_meaning(corpus)
         if arguments.scale:
             against_ten_times_more(corpus, folder)
 

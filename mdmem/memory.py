@@ -146,12 +146,12 @@ class Memory:
 
         return mounts.listed(self._workspace)
 
-    def index(self, *, rebuild: bool = False, keyword: bool = False) -> Indexed:
-        """Bring the indexes up to date now. This also fetches the embedding model and embeds, unless `keyword`."""
+    def index(self, *, rebuild: bool = False, keyword: bool = False, fetch: bool = True) -> Indexed:
+        """Bring the indexes up to date now. Unless `keyword` it embeds too, and will `fetch` the model for that."""
         from mdmem.index.building import refresh
         from mdmem.recall.search import prepare
 
-        return refresh(self._workspace, rebuild, keyword, prepare)
+        return refresh(self._workspace, rebuild, keyword, fetch, prepare)
 
     def sync(
         self,

@@ -52,7 +52,7 @@ def home(tmp_path, monkeypatch, nowhere):
 
 @pytest.fixture(autouse=True)
 def extras(request, monkeypatch):
-    """In this process, mdmem is as it is without the semantic extra, unless a test is marked for it."""
+    """In this process, mdmem is as it is without onnxruntime, unless a test is marked for it."""
     if not request.node.get_closest_marker("semantic"):
         monkeypatch.setattr("mdmem.index.embeddings.installed", lambda: False)
 

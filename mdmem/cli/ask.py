@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -127,3 +128,11 @@ def in_editor(content: str, draft: Path) -> str:
     except (OSError, subprocess.CalledProcessError) as error:
         raise Refused(f"The editor `{command[0]}` failed, so nothing was changed. Check $EDITOR.") from error
     return disk.read_text(draft)
+
+
+def ready_for_recall(memory: Memory) -> None:
+    """On a terminal, fetches the embedding model and builds the indexes, so that no hook has to."""
+    if output.interactive():
+        memory.download(embeddings=True)
+        with suppress(KeyboardInterrupt):  # what is done is kept, and the rest is searched by words
+            memory.index(fetch=False)

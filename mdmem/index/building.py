@@ -23,7 +23,7 @@ class Indexed:
 
 
 def refresh(
-    workspace: Workspace, rebuild: bool, keyword: bool, prepare: Callable[[list[SourceIndex]], None]
+    workspace: Workspace, rebuild: bool, keyword: bool, fetch: bool, prepare: Callable[[list[SourceIndex]], None]
 ) -> Indexed:
     """Indexes all sources. `prepare` adds to the indexes what only recall can work out."""
     places, history = sources.of(workspace), sources.of_history(workspace)
@@ -38,7 +38,7 @@ def refresh(
 
     files, passages = source_index.consult(workspace, places, count)
     source_index.consult(workspace, history, lambda _: None, patience=math.inf)
-    if keyword or not fetching.fetch(workspace):
+    if keyword or not (fetching.fetch(workspace) if fetch else embeddings.are_ready(workspace.config)):
         return Indexed(files, passages, 0, False)
     embedded = source_index.consult(workspace, places, lambda indexes: sum(map(partial(_embed, workspace), indexes)))
     return Indexed(files, passages, embedded, True)

@@ -1,9 +1,9 @@
 """Text to vectors, through onnxruntime."""
 
-import json
 import os
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,32 @@ def normalised(vectors: Matrix) -> Matrix:
     return vectors / lengths
 
 
+def _session(model: Path, optimised: Path | None = None) -> Any:
+    import onnxruntime
+
+    options, levels = onnxruntime.SessionOptions(), onnxruntime.GraphOptimizationLevel
+    options.log_severity_level = 4
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.graph_optimization_level = levels.ORT_ENABLE_EXTENDED if optimised else levels.ORT_DISABLE_ALL
+    options.optimized_model_filepath = str(optimised or "")
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
+def _prepare(folder: Path, ready: Path) -> None:
+    """Does once what would otherwise be half of the cost of loading the model."""
+    import json
+    from tempfile import TemporaryDirectory
+
+    ready.mkdir(exist_ok=True)
+    with TemporaryDirectory(dir=ready) as scratch:
+        # Padding and truncation are done by us: the library's own switches differ between its versions.
+        described = json.loads((folder / TOKENIZER_FILE).read_bytes()) | {"padding": None, "truncation": None}
+        Path(scratch, TOKENIZER_FILE).write_text(json.dumps(described))
+        _session(folder / MODEL_FILE, Path(scratch, MODEL_FILE))
+        for name in (TOKENIZER_FILE, MODEL_FILE):
+            Path(scratch, name).replace(ready / name)
+
+
 class Embedder:
     def __init__(self, folder: Path) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -29,13 +55,11 @@ class Embedder:
             import onnxruntime
             from tokenizers import Tokenizer
 
-            # Padding and truncation are done here: the library's own switches differ between its versions.
-            described = json.loads((folder / TOKENIZER_FILE).read_bytes()) | {"padding": None, "truncation": None}
-            self._tokenizer = Tokenizer.from_str(json.dumps(described))
-            options = onnxruntime.SessionOptions()
-            options.log_severity_level = 4
-            options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-            self._session = onnxruntime.InferenceSession(folder / MODEL_FILE, options, ["CPUExecutionProvider"])
+            ready = folder / f"for-onnxruntime-{onnxruntime.__version__}"
+            if not (ready / MODEL_FILE).exists():
+                _prepare(folder, ready)
+            self._tokenizer = Tokenizer.from_file(str(ready / TOKENIZER_FILE))
+            self._session = _session(ready / MODEL_FILE)
         except Exception as error:  # both libraries raise bare exceptions
             message = f"The embedding model cannot be loaded. Delete {folder}, then run `mdmem index`."
             raise ModelError(message) from error

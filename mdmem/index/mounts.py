@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from mdmem.index.sources import Exclusions
 from mdmem.store import create
 from mdmem.store.store import SETTINGS_FILE
 from mdmem.store.workspace import Workspace
+
+_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ def mount(workspace: Workspace, folder: Path, shared: bool, exclude: tuple[str, 
 
     def with_folder(known: list[KnownMount]) -> list[KnownMount]:
         same = [entry for entry in known if entry.path == folder and (shared or entry.project in (owner, ""))]
-        taken = {"shared", "repo", *(entry.name for entry in known if entry.path != folder)}
+        taken = {"shared", "repo", "git", *(entry.name for entry in known if entry.path != folder)}
         stem = notes.slug(folder.name, 20) or "notes"
         names = (stem, *(f"{stem}{n}" for n in range(2, len(taken) + 3)))
         name = next(name for name in names if name not in taken)
@@ -58,7 +61,25 @@ def mount(workspace: Workspace, folder: Path, shared: bool, exclude: tuple[str, 
     _change(workspace, with_folder)
     for pattern in Exclusions.unmatched(folder, patterns):
         workspace.notify(f"Nothing in {folder} matches --exclude {pattern} so far. Check its spelling.")
+    _tell_of_links(workspace, folder)
     return next(entry for entry in listed(workspace) if entry.path == str(folder))
+
+
+def _tell_of_links(workspace: Workspace, folder: Path) -> None:
+    """Names the symbolic links that lead to pages, since a person sees those pages and recall will not."""
+    source = next(source for source in sources.of(workspace) if source.scope == "mount" and source.root == folder)
+    links = []
+    for below, _ in source.folders(lambda *_: None):
+        with suppress(OSError):
+            for link in (path for path in (folder / below).iterdir() if path.is_symlink() and path.name[0] != "."):
+                name = below + link.name
+                is_outside = not Path(os.path.realpath(link)).is_relative_to(folder)
+                links += (
+                    [name] if is_outside and (source.wanted(f"{name}/") if link.is_dir() else source.has(name)) else []
+                )
+    if links:
+        named = ", ".join(sorted(links)[:_NAMED]) + f" and {len(links) - _NAMED:,} more" * (len(links) > _NAMED)
+        workspace.notify(f"Links are not followed, so these are not searched: {named}. Mount what they lead to.")
 
 
 def unmount(workspace: Workspace, folder: Path, given: str) -> None:

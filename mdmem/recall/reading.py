@@ -35,6 +35,8 @@ def read(workspace: Workspace, path: str, first_line: int, budget: int) -> Readi
     places, path = sources.of(workspace), re.sub(r":[\d,-]+$", "", path.strip())  # a citation ends in its lines
     if re.fullmatch(r"mem_\w+", path):
         path = find_note(workspace.notes(), path).path
+    if commit := re.fullmatch(r"git:([0-9a-f]{7,64})", path):
+        return _commit(workspace, commit[1], first_line, budget)
     for source, relative in _locations(places, path):
         file = disk.inside(source.root, relative)
         if not file or not file.is_file():
@@ -52,6 +54,17 @@ def read(workspace: Workspace, path: str, first_line: int, budget: int) -> Readi
             _page(lines, first_line, budget), not source.store, source.scope != "repo" or _is_searched(source, relative)
         )
     raise NotFound(f"There is no file {path}. Give a path as recall cites it, or one from the project's top folder.")
+
+
+def _commit(workspace: Workspace, id: str, first_line: int, budget: int) -> Reading:
+    def lines(indexes: list[SourceIndex]) -> list[str]:
+        rows = (row for index in indexes for rows in index.matching([id[:7]]) for row in rows)
+        for file, block in (row for row in rows if row[0].path.startswith(id)):
+            return [file.date, *block[0].text.split("\n"), "", *file.touched]
+        raise NotFound(f"git:{id} is not in the history that is searched.")
+
+    found = source_index.consult(workspace, sources.of_history(workspace), lines)
+    return Reading(_page(dict(enumerate(found, 1)), first_line, budget), True, True)
 
 
 def trust_of(workspace: Workspace, path: str) -> str:

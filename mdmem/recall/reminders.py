@@ -13,10 +13,10 @@ from mdmem.recall.scoring import Candidate, Statistics
 from mdmem.recall.visibility import Choice
 
 WORDS = 0.17  # what one rare word adds at most, beside the similarity of meaning
-QUIET = 0.28  # if no note is more relevant than this, none is sent
-SURE = 0.42  # from here on, notes may take the whole budget
+QUIET = 0.29  # if no note is more relevant than this, none is sent
+SURE = 0.46  # from here on, notes may take the whole budget
 # The share of the best note's relevance that another needs. One with no cues is harder to find, so it needs less.
-WITH_CUES, WITHOUT_CUES = 0.52, 0.38
+WITH_CUES, WITHOUT_CUES = 0.55, 0.36
 _ORDINARY_TERMS = 8  # a longer message shares some words with any note
 _LINE_TOKENS = 7  # for a note's id and date
 

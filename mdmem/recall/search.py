@@ -27,13 +27,15 @@ def recall(workspace: Workspace, request: Request, trim: Callable[[Recall], Reca
     """Returns what memory has on a request. `trim` cuts it down first, so that the ledger counts what was sent."""
     if request.budget < 1:
         raise UsageError("The budget must be at least 1 token.")
-    places = sources.of(workspace, request.everywhere)
+    places, asked = sources.of(workspace, request.everywhere), question.read(request)
+    if asked.asks_when and request.loaded:  # the start-up block has no dates
+        request = request._replace(loaded=request.loaded._replace(notes=frozenset(), text=""))
 
     def ask(opened: list[SourceIndex]) -> tuple[Recall, dict[str, Any]]:
         indexes, history = opened[: len(places)], opened[len(places) :]
         visible = Visibility(indexes, request, workspace.is_person)
         packer = Packer(workspace, visible, request)
-        decision = _decide(workspace, visible, history, packer, question.read(request))
+        decision = _decide(workspace, visible, history, packer, asked)
         answer = trim(packer.answer(decision))
         ungated = text.tokens(frame.render(packer.ungated(decision)))
         return answer, {

@@ -1,6 +1,6 @@
 """The start-up block: what a model is given before the first message.
 
-Nothing in it depends on the time or the message, so it stays byte-identical and prompt caches hit.
+Nothing in it depends on the message, and it changes only when other notes are picked, so prompt caches hit.
 """
 
 import re
@@ -10,7 +10,7 @@ from mdmem import text
 from mdmem.errors import Refused
 from mdmem.formats import sections, working
 from mdmem.formats.notes import Note
-from mdmem.recall import facts, frame, staleness
+from mdmem.recall import facts, frame, staleness, standing
 from mdmem.recall.facts import Fact
 from mdmem.store import agents
 from mdmem.store.store import Store
@@ -19,7 +19,7 @@ from mdmem.text import dates, one_line
 
 # What each part is sure of. Whatever a part leaves unused goes to the others, in this order.
 SHARES = {"project": 0.4, "shared": 0.3, "router": 0.3}
-_ROUTER_LINE = 160
+_ROUTER_LINE = 280
 _SECTIONS = ("Working memory", "Handoff", "Your own notes", "Pinned", "Preferences", "Notes, newest first")
 _LEFT_OUT = "({:,} more entries were left out; search memory to find them.)"
 
@@ -30,6 +30,7 @@ class Entry(NamedTuple):
     text: str
     note: str = ""
     whole: bool = True
+    worth: float = 0
 
 
 class StartUp(NamedTuple):
@@ -111,18 +112,17 @@ def current(workspace: Workspace, store: Store, path: str, past: list[Fact]) -> 
 
 def _note_entries(workspace: Workspace, live: list[Note]) -> list[Entry]:
     newest = sorted(live, key=lambda note: (dates.moment_of(note.created), note.id), reverse=True)
-    stale, entries = staleness.last_known(workspace, list(map(vars, live))), []
+    stale, worth, entries = staleness.last_known(workspace, list(map(vars, live))), standing.of(workspace, newest), []
     for note in sorted(newest, key=lambda note: (not note.pinned, note.type != "preference")):
         section = "Pinned" if note.pinned else "Preferences" if note.type == "preference" else _SECTIONS[-1]
         routed = section == _SECTIONS[-1]
-        words = one_line(note.text, _ROUTER_LINE if routed else 10**6)
-        about = [note.type if note.type != "preference" else "", (note.created or "")[:10], note.id[:10]]
-        if note.type == "preference" and not workspace.is_person(note.author):
-            about.insert(0, f"{note.author}'s")
+        words, about = one_line(note.text, _ROUTER_LINE if routed else 10**6), []
         if note.type == "preference" and note.scope == "project":
-            about.insert(0, "in this project")
-        line = f"- {words} ({', '.join(filter(None, [*about, stale.get(note.id)]))})"
-        entries.append(Entry("router" if routed else note.scope, section, line, note.id, not words.endswith("…")))
+            about.append("this project")
+        if note.type == "preference" and not workspace.is_person(note.author):
+            about.append(f"{note.author}'s")
+        line, part = frame.note_line(words, note.id, *about, stale.get(note.id)), "router" if routed else note.scope
+        entries.append(Entry(part, section, line, note.id, not words.endswith("…"), worth[note.id]))
     return entries
 
 
@@ -146,7 +146,7 @@ def _by_need(entries: list[Entry], part: str) -> list[int]:
     """Orders a part's entries: pinned notes, then the sections in turn, so one long file cannot crowd out the rest."""
     counts: dict[str, int] = {}
     order = []
-    for at, entry in enumerate(entries):
+    for at, entry in sorted(enumerate(entries), key=lambda pair: -pair[1].worth):
         if entry.part == part:
             counts[entry.section] = counts.get(entry.section, 0) + 1
             order.append((0 if entry.section == "Pinned" else counts[entry.section], at))

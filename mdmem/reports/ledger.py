@@ -71,7 +71,7 @@ def ledger(workspace: Workspace, weeks: int, everywhere: bool) -> Ledger:
     by_surface = _grouped(counted, lambda event: " ".join(filter(None, [event.get("surface"), event.get("agent")])))
     places = workspace.everywhere() if everywhere else [workspace]
     live = {note.id: note for place in places for note in in_force(place.notes())}
-    uses, used = _uses(counted), _uses(ever)
+    uses, used = _uses([event for event in counted if event["kind"] != "start"]), _uses(ever)
     on_demand = (note for note in live.values() if not note.pinned and note.type != "preference")  # not always loaded
     never = sorted((note for note in on_demand if note.id not in used), key=lambda note: note.created or "")
     return Ledger(

@@ -44,7 +44,7 @@ def append_line(file: Path, line: str) -> None:
         log.write(b"\n" * bool(torn) + line.encode("utf-8", "replace") + b"\n")
 
 
-def read(workspace: Workspace, everywhere: bool = False, since: str = "") -> Iterator[Event]:
+def read(workspace: Workspace, everywhere: bool = False, since: str = "", quiet: bool = False) -> Iterator[Event]:
     """Yields this project's events, or every project's, oldest first."""
     project, damaged = project_of(workspace), 0
     for file in sorted((workspace.config.state / "ledger").glob("*.jsonl")):
@@ -53,7 +53,7 @@ def read(workspace: Workspace, everywhere: bool = False, since: str = "") -> Ite
                 damaged += 1
             elif event["time"][:10] >= since and (everywhere or event.get("project") == project):
                 yield event
-    if damaged:
+    if damaged and not quiet:
         workspace.warn(f"{damaged:,} line(s) of the ledger are damaged, and are not counted.")
 
 

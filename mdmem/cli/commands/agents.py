@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from mdmem.cli import output, shortcut, show
+from mdmem.cli import ask, output, shortcut, show
 from mdmem.cli.options import DryRun, Json
 from mdmem.cli.output import note, say, short, style
 from mdmem.cli.progress import open_memory
@@ -42,6 +42,9 @@ def connect(
         say((_WOULD if dry_run else _DONE)[change.status], style(short(change.path), "bold"))
         for line in change.diff:
             say(style(f"  {line}", "green" if line[0] == "+" else "red"))
+    if not dry_run and not remove:
+        with open_memory() as memory:
+            ask.ready_for_recall(memory)
     if done.next:
         output.flow("Next:", done.next)
     return None

@@ -51,6 +51,8 @@ def chat(
     with open_memory(model=model, api_base=api_base, surface="chat") as memory:
         ask.ensure_model(memory)
         conversation = memory.conversation(session, resume=resume)
+        if output.interactive():
+            memory.download(embeddings=True)
         if talking:
             from mdmem.cli.repl.loop import Repl
 

@@ -48,7 +48,7 @@ def index(
     keyword: Annotated[bool, typer.Option("--keyword", help="Leave embeddings as they are.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Bring the search index up to date now, and embed if the semantic extra is installed.
+    """Bring the search index up to date now. It fetches the small model that searches by meaning.
 
     Keyword search never needs this: every command sees the files as they are.
 

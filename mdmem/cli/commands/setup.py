@@ -44,6 +44,7 @@ def init(
         say(_DONE[made.status].format(short(made.path)))
         if made.found:
             say(f"Also searched, read-only: {', '.join(made.found)}")
+        ask.ready_for_recall(memory)
         if made.remote:
             note(
                 f"The remote carries a memory for this project. `mdmem sync --remote {made.remote}` joins it.", "yellow"

@@ -17,8 +17,9 @@ export function evidence({ session, turn, recall, loaded, files, tokens_in, toke
   const read = files.filter((file) => !recall.hits.some((hit) => hit.citation === file));
   const all = [
     ...passages,
+    ...recall.commits.map((commit) => passage(null, commit.text, `${commit.citation} · ${commit.date}`)),
     ...loaded.map((note) => passage(toFile(note.id), note.text, `${note.type} · loaded already`, marksOf(note.id))),
-    ...read.map((file) => passage(toFile(file), "Looked up by the model", file)),
+    ...read.map((file) => passage(file.startsWith("git:") ? null : toFile(file), "Looked up by the model", file)),
   ];
   const price = cost ? ` · $${cost.toFixed(4)}` : "";
   const usage = { title: `${number(tokens_in)} tokens in, ${number(tokens_out)} out` };
@@ -33,7 +34,7 @@ export function evidence({ session, turn, recall, loaded, files, tokens_in, toke
         `Tier ${recall.tier} · ${TIERS[recall.tier]}`,
       ),
       recall.weak && tag("weak match", "warn"),
-      h("span.usage", usage, (recall.hits.length ? count(recall.tokens, "token") : recall.reason) + price),
+      h("span.usage", usage, (recall.text ? count(recall.tokens, "token") : recall.reason) + price),
       !all.slice(0, SHOWN).some((element) => element.querySelector(".marks")) && marksOf(""),
     ),
     all.slice(0, SHOWN),
