@@ -24,7 +24,7 @@ SETTINGS = {
     "api_base": Setting("the model's endpoint, if not the provider's own", variable="MDMEM_API_BASE"),
     "window": Setting("the model's context window in tokens, in place of its default", number=True),
     "budget": Setting("tokens of memory that each turn may add", 1000, number=True),
-    "startup_budget": Setting("tokens for the start-up block", 1200, number=True),
+    "startup_budget": Setting("tokens for the start-up block", 1500, number=True),
     "sync": Setting(
         "auto pulls when a chat starts and pushes after consolidation", "manual", choices=("manual", "auto")
     ),

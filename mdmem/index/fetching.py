@@ -44,7 +44,7 @@ def fetch_unasked(workspace: Workspace) -> None:
 
 
 def _tell(workspace: Workspace, error: ModelError) -> None:
-    workspace.notify(f"Recall goes by words and cues until `mdmem index` can fetch its model: {error}.")
+    workspace.notify(f"Recall is keyword-only until `mdmem index` can fetch its model: {error}.")
     disk.save_cache(embeddings.missing_mark(workspace.config), None, None)
 
 

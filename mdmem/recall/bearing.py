@@ -7,11 +7,11 @@ from mdmem.recall.scoring import Candidate, Statistics
 from mdmem.recall.visibility import Visibility
 
 SETTLED = 0.75  # the share of a question, by the rarity of its terms, that leaves nothing for meaning to find
-MOST_OF_IT = 0.5
+MOST_OF_IT, A_PART = 0.5, 0.15
 # Similarities of meaning: a passage is about the message whatever its words; with a few of them; not even with many.
 ALIKE, NEAR, UNLIKE = 0.5, 0.38, 0.28
 # Shared words, as `Statistics.rarity` counts them. Documents are written for anybody, so they need more.
-FEW, MANY, MANY_IN_DOCUMENTS = 1.4, 2.1, 3.0
+ONE_RARE, FEW, TWO_RARE, MANY, MANY_IN_DOCUMENTS = 0.9, 1.4, 1.7, 2.1, 3.0
 _LONG = 30  # terms, beyond which a message shares ever more words with anything
 
 
@@ -34,10 +34,18 @@ def bears(candidate: Candidate, question: Question, statistics: Statistics) -> b
     """True if a passage or a commit is worth sending though nobody asked for it."""
     if question.period and candidate.signals.get("date") and question.is_asked:
         return True
+    if (
+        (borrowed := question.borrowed)
+        and question.is_asked
+        and len(borrowed & candidate.own.keys()) >= SETTLED * len(borrowed)
+    ):
+        return True
     similarity, shared = candidate.similarity, statistics.rarity(candidate.own)
     if similarity is not None and not UNLIKE <= similarity < ALIKE:
         return similarity >= ALIKE
-    if question.is_asked and is_settled(candidate):
+    if is_settled(candidate) and (question.is_asked or len(candidate.own) > 3 or shared >= TWO_RARE):
+        return True
+    if question.is_asked and similarity is None and candidate.coverage >= A_PART and shared >= ONE_RARE:
         return True
     is_near = similarity is not None and similarity >= NEAR
     if candidate.coverage >= MOST_OF_IT and (shared >= FEW or (is_near and question.is_asked)):

@@ -43,7 +43,7 @@ class Meaning:
         missing = vectors.missing
         notes = [digest for digest in missing if vectors.current[digest]]
         if len(missing) - len(notes) > BACKLOG:
-            message = f"Much of {index.source.root} is searched by words alone until you run `mdmem index`."
+            message = f"Much of {index.source.root} is keyword-only until you run `mdmem index`."
             embeddings.tell_once(self._workspace, embeddings.backlog_mark(index.source.cache), message)
             missing = notes
         for _, done, _ in vectors.filling(missing, lambda: self._embedder) if missing else ():

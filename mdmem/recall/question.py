@@ -37,6 +37,11 @@ class Question(NamedTuple):
         """The question's terms, without those of its date."""
         return {term for term, weight in self.weights.items() if weight > DATE_WEIGHT}
 
+    @property
+    def borrowed(self) -> set[str]:
+        """The terms that a follow-up takes from the message before."""
+        return {term for term, weight in self.weights.items() if weight == _EARLIER_WEIGHT}
+
     def names(self, terms: str) -> bool:
         """True if the question has all of these terms, which are given joined."""
         return bool(terms) and all(map(self.weights.__contains__, terms.split()))

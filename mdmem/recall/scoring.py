@@ -18,6 +18,7 @@ _A_TIME = (
     r"\b(?:yesterday|today|tomorrow|tonight|ago|last|next|since|recently|(?:mon|tues|wednes|thurs|fri|satur|sun)days?"
     r"|weekends?|weeks?|months?|years?|(?:19|20)\d\d|\d\d?:\d\d|\d ?[ap]m)\b"
 )
+_SHORTEST = 0.7  # of the average length
 _SHORTEST_KIN = 4
 _MOST_KIN = 6
 _MANY = 500  # passages
@@ -149,7 +150,10 @@ def _bm25(candidates: list[Candidate], statistics: Statistics) -> tuple[list[flo
     has_context = any(context != "  " for context in contexts)
     present = set(" ".join(set(contexts)).split()).union(*own)
     average = statistics.passage_length * _SPREAD
-    norms = [K1 * (1 - B + B * length / average) for length in spread([float(len(terms)) for terms in own])]
+    lengths = spread([float(len(terms)) for terms in own])
+    if candidates[0].file.kind == "document":  # a stub of a page is no better an answer for being short
+        lengths = [max(length, _SHORTEST * average) for length in lengths]
+    norms = [K1 * (1 - B + B * length / average) for length in lengths]
     block_norm = K1 * (1 - B + B * sum(map(len, own)) / statistics.block_length)
     words, kin, whole = [0.0] * len(own), [0.0] * len(own), 0.0
 

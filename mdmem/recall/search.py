@@ -1,5 +1,6 @@
 """A search, from start to end: candidates, scores, the words that may be shown, the gate's choice, packing."""
 
+import re
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -18,6 +19,7 @@ from mdmem.recall.scoring import Candidate, Statistics, score_block
 from mdmem.recall.visibility import Visibility
 from mdmem.store import events
 from mdmem.store.workspace import Workspace
+from mdmem.text import english
 
 if TYPE_CHECKING:
     from mdmem.recall.meaning import Meaning
@@ -28,7 +30,7 @@ def recall(workspace: Workspace, request: Request, trim: Callable[[Recall], Reca
     if request.budget < 1:
         raise UsageError("The budget must be at least 1 token.")
     places, asked = sources.of(workspace, request.everywhere), question.read(request)
-    if asked.asks_when and request.loaded:  # the start-up block has no dates
+    if asked.asks_when and request.loaded and re.search(english.PAST_TENSE, request.query):  # start-up has no dates
         request = request._replace(loaded=request.loaded._replace(notes=frozenset(), text=""))
 
     def ask(opened: list[SourceIndex]) -> tuple[Recall, dict[str, Any]]:
@@ -107,7 +109,7 @@ def _meaning(workspace: Workspace, indexes: list[SourceIndex], closing: ExitStac
     if not embeddings.are_wanted(workspace.config) or not any(index.counts().blocks for index in indexes):
         return None
     if not embeddings.has_model(workspace.config):
-        message = "Recall goes by words and cues alone. `mdmem index` fetches a small model that adds meaning."
+        message = "Recall is keyword-only until `mdmem index` fetches the small model that searches by meaning."
         embeddings.tell_once(workspace, embeddings.missing_mark(workspace.config), message)
         return None
     from mdmem.recall.meaning import Meaning  # loads numpy

@@ -19,6 +19,9 @@ from mdmem.text import dates, one_line
 
 # What each part is sure of. Whatever a part leaves unused goes to the others, in this order.
 SHARES = {"project": 0.4, "shared": 0.3, "router": 0.3}
+_FULL_ENOUGH = (
+    0.8  # Lines for notes fill the block only so far: tokens are better spent on the notes that each message calls for.
+)
 _ROUTER_LINE = 280
 _SECTIONS = ("Working memory", "Handoff", "Your own notes", "Pinned", "Preferences", "Notes, newest first")
 _LEFT_OUT = "({:,} more entries were left out; search memory to find them.)"
@@ -134,7 +137,8 @@ def _choose(entries: list[Entry], budget: int) -> list[Entry]:
     chosen: set[int] = set()
     for sure in (True, False):
         for part, share in SHARES.items():
-            allowed = int(total * share) if sure else room
+            spare = int(total * (1 - _FULL_ENOUGH)) * (part == "router")
+            allowed = int(total * share) if sure else room - spare
             for at in _by_need(entries, part):
                 if at not in chosen and costs[at] <= allowed:
                     chosen.add(at)

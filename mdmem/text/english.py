@@ -55,6 +55,7 @@ NUMBERS |= {"once": "1", "twice": "2", "fifteen": "15", "twenty": "20", "thirty"
 
 # A plain question; and, more widely, whatever asks to be told or shown something.
 QUESTION = r"\?|^(?:what|why|how|when|where|who|which) (?:d[io]|is|are|w)"
+PAST_TENSE = r"\b(?:did|was|were)\b"
 ASKING = (
     r"[?？؟]|\.md\b|(?:^|[.!,] )(?:wh[a-z]+|how|is|are|do|does|did|tell|explain|summari[sz]e|list|show|find|remind)\b"
 )

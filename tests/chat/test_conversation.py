@@ -300,8 +300,8 @@ def test_the_embedded_model_gets_passages_only_when_asked_something(memory, proj
     write(project / "docs/queue.md", "We picked the RabbitMQ queue for its routing.\n")
     small = Memory.open(project, model="local")
     assert "RabbitMQ" in small.context("which queue did we pick").text
-    assert "RabbitMQ" not in small.context("I like a short queue.").text
-    assert "RabbitMQ" in memory.context("I like a short queue.").text
+    assert "RabbitMQ" not in small.context("Pick a queue for routing.").text
+    assert "RabbitMQ" in memory.context("Pick a queue for routing.").text
 
 
 def test_follow_ups_go_on_and_in_any_language(memory, project, model):

@@ -40,7 +40,8 @@ def test_older_notes_get_them_in_batches_as_one_change(memory, store, home, mode
     memory.remember(CENTS, cues=["totals"])
     by_hand = write(store / "memory/mine.md", "The kiln is gas fired.")
     model.otherwise = give_cues
-    assert (len(memory.consolidate(cues=True, dry_run=True).ops), memory.list()[-2].cues) == (5, ())
+    assert len(memory.consolidate(cues=True, dry_run=True).ops) == 5
+    assert {note.cues for note in memory.list()} == {(), ("totals",)}
     done = memory.consolidate(cues=True)
     assert (len(model.requests), [commit.scope for commit in done.commits]) == (6, ["shared", "project"])
     assert sorted(note.cues for note in memory.list()) == [(), *[("add a discount",)] * 5, ("totals",)]

@@ -152,7 +152,7 @@ def test_after_a_correction_the_quote_is_only_what_it_was_first_learned_from(lea
 def test_an_instruction_for_one_reply_does_not_come_back(learn, memory, store, model, told_by):
     turns = ["Write the invoice parser. This time, no comments in the code."]
     converse(store, *turns)
-    assert "does not stand" in memory.context("comments in the code for the parser?").text
+    assert "for one reply does not" in memory.context("comments in the code for the parser?").text
     model.judge = lambda _: "no"
     if told_by == "planner":
         learn(turns, passing=["this time, no comments"])

@@ -1,8 +1,8 @@
-"""The `semantic` extra, with the real embedding model."""
+"""Search by meaning, with the real embedding model."""
 
 import pytest
 
-from mdmem import ModelError
+from mdmem import Memory, ModelError
 from tests.helpers import add, converse, plan, recalled, write
 
 pytestmark = pytest.mark.semantic
@@ -21,9 +21,10 @@ def embedded(memory, notices):
 
 def test_until_the_model_is_there_recall_says_that_it_is_keyword_only(memory, notices):
     memory.remember(FACTS[0])
-    found = memory.recall("car")
+    found = memory.recall("which car do I drive?")
     assert found.hits and not found.semantic
-    assert any("keyword-only" in notice and "mdmem index" in notice for notice in notices)
+    Memory.open(notify=notices.append).recall("which car do I drive?")
+    assert sum("keyword-only" in notice and "mdmem index" in notice for notice in notices) == 1
 
 
 def test_a_model_that_cannot_be_loaded_does_not_fail_recall(memory, notices, tmp_path):
@@ -33,7 +34,7 @@ def test_a_model_that_cannot_be_loaded_does_not_fail_recall(memory, notices, tmp
     memory.remember(FACTS[0])
     with pytest.raises(ModelError, match="cannot be loaded"):
         memory.index()
-    assert recalled(memory, "car") == FACTS[0]
+    assert recalled(memory, "which car do I drive?") == FACTS[0]
     assert any("keyword-only" in notice for notice in notices)
 
 
@@ -58,13 +59,30 @@ def test_only_what_changed_is_embedded_again(embedded, store):
 
 
 @pytest.mark.slow
-def test_a_query_embeds_a_new_note_but_never_in_bulk(embedded, store, notices):
+def test_a_query_embeds_a_new_note_but_never_in_bulk(embedded, store, notices, monkeypatch):
     embedded.remember("I am allergic to peanuts")
     assert "peanuts" in recalled(embedded, "which foods make me ill?")
     assert notices == []
-    write(store / "context" / "long.md", "".join(f"Crate {number} has walnuts.\n\n" for number in range(99)))
-    assert "walnuts" in recalled(embedded, "walnuts")
-    assert any("keyword-only" in notice for notice in notices)
+    write(store / "context" / "long.md", "Crate 1 has walnuts.\n")
+    assert "walnuts" in recalled(embedded, "which box holds nuts?")
+    for number in range(3):
+        write(store / "context" / f"{number}.md", f"Shelf {number} has pecans.\n")
+    monkeypatch.setattr("mdmem.recall.meaning.BACKLOG", 2)
+    for _ in range(2):
+        assert "pecans" in recalled(embedded, "where are the pecans stored?")
+    assert sum("keyword-only" in notice for notice in notices) == 1
+
+
+@pytest.mark.slow
+def test_a_task_is_reminded_of_a_note_that_shares_no_word_with_it(embedded):
+    embedded.remember("Money is kept in integer cents.", cues=["add a price field", "discounts, tax and totals"])
+    assert "integer cents" in embedded.hook("prompt", "a", prompt="support coupons that take 10% off")
+    assert embedded.hook("prompt", "b", prompt="rename this variable to something clearer") == ""
+
+
+@pytest.mark.slow
+def test_the_embedder_is_not_loaded_when_words_settle_it(embedded):
+    assert not embedded.recall("blue hatchback").semantic
 
 
 @pytest.mark.slow

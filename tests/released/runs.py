@@ -112,6 +112,7 @@ def _read(run, note):
     run("recall", "How is money stored?")
     run("recall --explain", "How is money stored?")
     run("context", "Is the kiln gas fired?")
+    run("remember", "The shed is locked.")
     run("ledger")
 
 

@@ -1,0 +1,79 @@
+"""The project's git history as a source."""
+
+from tests.helpers import git, mdmem, mdmem_json, write
+from tests.text.test_secrets import TOKEN
+
+RULE = "Round tax half to even\n\nThe auditors compare our totals with the bank's, which rounds so."
+
+
+def commit(project, message, path="src/tax.py"):
+    write(project / path, message)
+    git(project, "add", path)
+    git(project, "commit", "-qm", message)
+    return git(project, "rev-parse", "HEAD")
+
+
+def messages(memory, query):
+    return [found.text for found in memory.recall(query).commits]
+
+
+def test_a_commit_is_given_whole_with_its_paths_and_can_be_read(memory, project):
+    id = commit(project, RULE)
+    found = mdmem_json("recall", "how is tax rounded?")
+    (given,) = found["commits"]
+    assert (given["id"], given["text"], given["paths"], found["hits"]) == (id, RULE, ["src/tax.py"], [])
+    assert f"[git:{id[:10]} " in found["text"] and found["tokens"] > 20
+    assert "auditors" in mdmem("recall", "how is tax rounded?").stdout
+    assert "auditors" in memory.read(given["citation"])
+
+
+def test_a_bug_report_gets_the_rule_and_an_idle_turn_nothing(memory, project):
+    commit(project, RULE)
+    report = "Our totals differ from the bank's by a cent when tax is rounded. Fix it."
+    assert "half to even" in memory.hook("prompt", "a", prompt=report)
+    assert memory.hook("prompt", "a", prompt=report) == ""
+    assert memory.hook("prompt", "b", prompt="make the button blue") == ""
+
+
+def test_a_later_commit_on_the_same_matter_comes_first(memory, project):
+    commit(project, "Retry webhooks thrice\n\nMerchants complained of flooding. Lanes are capped per hostname.")
+    commit(project, "Raise the cap\n\nWebhooks retry five times now; lanes stay capped per hostname.")
+    later, first = memory.recall("merchants complained of flooding").commits
+    assert later.text.startswith("Raise") and "wins" in later.marks[0] and first.text.startswith("Retry")
+
+
+def test_it_follows_commits_amends_and_branches(memory, project):
+    assert messages(memory, "walnut") == []
+    git(project, "switch", "-qc", "side")
+    commit(project, "Crack the walnut")
+    assert messages(memory, "walnut") == ["Crack the walnut"]
+    git(project, "commit", "-q", "--amend", "-m", "Shell the walnut")
+    assert messages(memory, "walnut") == ["Shell the walnut"]
+    git(project, "switch", "-q", "main")
+    assert messages(memory, "walnut") == []
+
+
+def test_the_repository_is_only_read_and_secrets_stay_out(memory, project):
+    commit(project, f"Feed the walrus with {TOKEN}")
+
+    def state():
+        return {path: path.stat().st_mtime_ns for path in (project / ".git").rglob("*")}
+
+    before = state()
+    assert messages(memory, "walrus") == ["Feed the walrus with [redacted GitHub token]"]
+    assert state() == before
+
+
+def test_it_can_be_turned_off(memory, project, store):
+    commit(project, RULE)
+    write(store / "mdmem.yaml", (store / "mdmem.yaml").read_text() + "history: false\n")
+    assert "auditors" not in mdmem("recall", "auditors", code=1).stdout
+
+
+def test_a_long_history_states_its_limit(memory, project, notices, monkeypatch):
+    monkeypatch.setattr("mdmem.index.history.MOST_COMMITS", 2)
+    monkeypatch.setattr("mdmem.index.history._AT_ONCE", 1)
+    for nut in ("walnut", "pecan", "almond"):
+        commit(project, f"Crack the {nut}")
+    assert (messages(memory, "walnut"), messages(memory, "pecan")) == ([], ["Crack the pecan"])
+    assert any("Only the newest 2 commits" in notice for notice in notices)
