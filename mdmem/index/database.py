@@ -246,10 +246,13 @@ class Database:
     def with_digests(self, digests: list[int]) -> Iterator[tuple[File, Block]]:
         return (row for digest in digests for row in self._rows(f"{_OF_BLOCKS} WHERE digest = ?", digest))
 
-    def matching(self, terms: Iterable[str], notes: bool) -> Iterator[tuple[File, Block]]:
-        """Yields the notes, or the other blocks, that have any of the terms: best first, and lazily."""
+    def matching(self, terms: Iterable[str], notes: bool, every: bool = False) -> Iterator[tuple[File, Block]]:
+        """Yields the notes, or the other blocks, that have any of the terms, or `every` one: best first, and lazily."""
         query = f"SELECT rowid FROM search WHERE search MATCH ? AND rowid {'<' if notes else '>'} 0 ORDER BY rank"
-        rows, seen = self._db.execute(query, (" OR ".join(f'"{term}"' for term in terms),)), set()
+        rows, seen = (
+            self._db.execute(query, ((" AND " if every else " OR ").join(f'"{term}"' for term in terms),)),
+            set(),
+        )
         for block_id in (abs(row) // _STRIDE for (row,) in rows):
             if block_id not in seen:
                 seen.add(block_id)

@@ -141,6 +141,9 @@ class SourceIndex:
             lists.append(rows[at] for at in best_first([_all_terms(*row) for row in rows], terms))
         return lists
 
+    def having_all(self, terms: list[str]) -> Found:
+        return self._current(lambda stored: stored.matching(terms, False, every=True))
+
     def dated(self, first: str, last: str) -> Found:
         return self._both(lambda stored: stored.dated(first, last), lambda file: first <= file.date <= last)
 

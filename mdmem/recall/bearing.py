@@ -12,6 +12,7 @@ MOST_OF_IT, A_PART = 0.5, 0.15
 ALIKE, NEAR, UNLIKE = 0.5, 0.38, 0.28
 # Shared words, as `Statistics.rarity` counts them. Documents are written for anybody, so they need more.
 ONE_RARE, FEW, TWO_RARE, MANY, MANY_IN_DOCUMENTS = 0.9, 1.4, 1.7, 2.1, 3.0
+_BY_CHANCE = 0.055  # more similarity for each tenfold of passages
 _LONG = 30  # terms, beyond which a message shares ever more words with anything
 
 
@@ -40,15 +41,23 @@ def bears(candidate: Candidate, question: Question, statistics: Statistics) -> b
         and len(borrowed & candidate.own.keys()) >= SETTLED * len(borrowed)
     ):
         return True
-    similarity, shared = candidate.similarity, statistics.rarity(candidate.own)
-    if similarity is not None and not UNLIKE <= similarity < ALIKE:
-        return similarity >= ALIKE
+    shared = statistics.rarity(candidate.own)
+    alike, near, unlike = _similarities(candidate, question, statistics)
+    if (similarity := candidate.similarity) is not None and not unlike <= similarity < alike:
+        return similarity >= alike
     if is_settled(candidate) and (question.is_asked or len(candidate.own) > 3 or shared >= TWO_RARE):
         return True
     if question.is_asked and similarity is None and candidate.coverage >= A_PART and shared >= ONE_RARE:
         return True
-    is_near = similarity is not None and similarity >= NEAR
+    is_near = similarity is not None and similarity >= near
     if candidate.coverage >= MOST_OF_IT and (shared >= FEW or (is_near and question.is_asked)):
         return question.is_asked or len(candidate.own) > 2
     many = MANY_IN_DOCUMENTS if candidate.file.kind == "document" else MANY
     return shared >= (many - FEW / 2 * is_near) * math.pow(max(statistics.asked / _LONG, 1), 0.25)
+
+
+def _similarities(candidate: Candidate, question: Question, statistics: Statistics) -> tuple[float, float, float]:
+    """Returns the three bars. The more documentation there is, the more alike its best passage is by chance."""
+    is_offered = candidate.file.kind == "document" and not question.is_asked
+    chance = _BY_CHANCE * math.log10(max(statistics.counts.passages / 100, 1)) * is_offered
+    return ALIKE + chance, NEAR + chance, UNLIKE + chance

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from mdmem.recall.meaning import Meaning
 
 SHORTLIST = 48  # blocks from each source
+_RAREST, _WITH_ALL = 3, 8  # terms, and the blocks that are added for having all of them
 _MOST_REPLACED = 8
 
 Shortlist = list[tuple[SourceIndex, File, Block]]
@@ -27,6 +28,8 @@ def by_words(visible: Visibility, question: Question, statistics: Statistics) ->
     for index in visible.indexes:
         kinds = (False, True) if index.source.store else (False,)
         lists = [rows for notes in kinds if statistics.terms for rows in index.matching(statistics.spellings, notes)]
+        if len(rarest := [term.text for term in statistics.terms if term.passages][:_RAREST]) > 1:
+            lists.append(islice(index.having_all(rarest), _WITH_ALL))  # short pages with one word would crowd it out
         if period := question.period:
             lists.append(index.dated(period.first.isoformat(), period.last.isoformat()))
         found += _searchable(visible, index, _admitted(visible, index, lists), statistics)

@@ -84,7 +84,8 @@ def _bearing(
 ) -> tuple[list[Choice], Iterator[Choice]]:
     """Keeps what is worth sending unasked: the notes of their own lane, and passages if one of the best is sure."""
     passages = [choice.candidate for choice in leaders if not choice.candidate.file.note][: MOST_NOTES + 2]
-    speak = any(bearing.bears(passage, question, ranked.statistics) for passage in passages)
+    sure = [passage for passage in passages if bearing.bears(passage, question, ranked.statistics)]
+    speak = bool(sure)
     paths = {note.candidate.path for note in notes}
     said_since = _said_since(leaders) if leaders and leaders[0].candidate.path in paths else []
 
@@ -94,9 +95,10 @@ def _bearing(
             return speak or bool(notes)
         if candidate.file.note:
             return candidate.path in paths or (question.is_asked and "date" in candidate.signals)
-        return speak
+        # A task wants a pointer into the documents. Only a question is worth a budget's worth of them.
+        return candidate in sure[:MOST_NOTES] if candidate.file.kind == "document" and not question.is_asked else speak
 
-    return list(filter(is_kept, leaders)), rest if speak else iter(())
+    return list(filter(is_kept, leaders)), rest if speak and question.is_asked else iter(())
 
 
 def _by_ranking(

@@ -18,7 +18,7 @@ from mdmem.store.workspace import Workspace
 from mdmem.text import dates, one_line
 
 # What each part is sure of. Whatever a part leaves unused goes to the others, in this order.
-SHARES = {"project": 0.4, "shared": 0.3, "router": 0.3}
+SHARES = {"project": 0.45, "shared": 0.3, "router": 0.25}
 _FULL_ENOUGH = (
     0.8  # Lines for notes fill the block only so far: tokens are better spent on the notes that each message calls for.
 )

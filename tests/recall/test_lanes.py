@@ -48,10 +48,10 @@ def old_notes(store, count):
 
 def test_start_up_picks_by_use_and_kind_as_well_as_age(memory, store):
     old_notes(store, 28)
-    write(store / "memory/rule.md", "---\ntype: decision\ncreated: 2026-01-20\n---\nNever stack crates.\n")
+    write(store / "memory/rule.md", "---\ntype: decision\ncreated: 2026-01-15\n---\nNever stack crates.\n")
     memory.config("startup_budget", "200")
     before = memory.context().text
-    assert "Crate27 " in before and "Never stack" in before and "Crate0 " not in before and "Crate19 " not in before
+    assert "Crate27 " in before and "Never stack" in before and "Crate0 " not in before and "Crate16 " not in before
     for _ in range(3):
         memory.recall("crate0")
     assert "Crate0 " in memory.context().text
