@@ -8,6 +8,7 @@ from functools import partial
 
 from mdmem.errors import StoreError
 from mdmem.index import embeddings, fetching, source_index, sources
+from mdmem.index.history import MOST_COMMITS
 from mdmem.index.source_index import SourceIndex
 from mdmem.store.workspace import Workspace
 
@@ -37,7 +38,11 @@ def refresh(
         return sum(index.file_count() for index in indexes), sum(index.counts().passages for index in indexes)
 
     files, passages = source_index.consult(workspace, places, count)
-    source_index.consult(workspace, history, lambda _: None, patience=math.inf)
+    sizes = source_index.consult(
+        workspace, history, lambda found: [index.file_count() for index in found], patience=math.inf
+    )
+    if sum(sizes) >= MOST_COMMITS:
+        workspace.warn(f"Only the newest {MOST_COMMITS:,} commits of this history are searched.")
     if keyword or not (fetching.fetch(workspace) if fetch else embeddings.are_ready(workspace.config)):
         return Indexed(files, passages, 0, False)
     embedded = source_index.consult(workspace, places, lambda indexes: sum(map(partial(_embed, workspace), indexes)))

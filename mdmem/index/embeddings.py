@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from mdmem import disk
-from mdmem.config import Config
+from mdmem.config import SETTINGS, Config
 from mdmem.store.workspace import Workspace
 
 MODEL_FILE, TOKENIZER_FILE = "model.onnx", "tokenizer.json"
@@ -21,6 +21,12 @@ def are_wanted(config: Config) -> bool:
 
 def are_ready(config: Config) -> bool:
     return are_wanted(config) and has_model(config)
+
+
+def can_read(config: Config, message: str) -> bool:
+    """False for a message that the default model would find alike to any other text in the same foreign script."""
+    latin, letters = (len(re.findall(letter, message)) for letter in (r"[A-Za-z\u00c0-\u024f]", r"[^\W\d_]"))
+    return 2 * latin >= letters or config.text("embedding_model") != SETTINGS["embedding_model"].default
 
 
 def tell_once(workspace: Workspace, mark: Path, message: str) -> None:

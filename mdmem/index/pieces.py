@@ -47,11 +47,16 @@ def of_note(document: Document) -> list[Piece]:
     return [Piece(first, first + fact.count("\n"), fact, "")]
 
 
+def seen(text: str) -> str:
+    """Returns Markdown without what a viewer hides. Each line keeps its number."""
+    if not any(sign in text for sign in _SIGNS_OF_UNSEEN):
+        return text
+    return _UNSEEN.sub(lambda match: match["code"] or "\n" * match[0].count("\n"), text)
+
+
 def of_page(document: Document, name: str) -> list[Piece]:
     """Returns a page's properties and paragraphs. A page with only a name can still be found by it."""
-    body = document.body
-    if any(sign in body for sign in _SIGNS_OF_UNSEEN):
-        body = _UNSEEN.sub(lambda match: match["code"] or "\n" * match[0].count("\n"), body)
+    body = seen(document.body)
     # A document with no name is one of our own files, whose empty headings are only a template.
     pieces = [*_properties(document.fields, document.first_line), *of_text(body, document.first_line, bool(name))]
     return pieces or ([Piece(1, 1, name, "")] if name else [])

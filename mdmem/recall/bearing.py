@@ -1,6 +1,7 @@
 """How sure a match is by itself. Ranking only says which is best, and something always is."""
 
 import math
+from datetime import date
 
 from mdmem.recall.question import Question
 from mdmem.recall.scoring import Candidate, Statistics
@@ -12,6 +13,7 @@ MOST_OF_IT, A_PART = 0.5, 0.15
 ALIKE, NEAR, UNLIKE = 0.5, 0.38, 0.28
 # Shared words, as `Statistics.rarity` counts them. Documents are written for anybody, so they need more.
 ONE_RARE, FEW, TWO_RARE, MANY, MANY_IN_DOCUMENTS = 0.9, 1.4, 1.7, 2.1, 3.0
+A_NAME = 0.7
 _BY_CHANCE = 0.055  # more similarity for each tenfold of passages
 _LONG = 30  # terms, beyond which a message shares ever more words with anything
 
@@ -23,6 +25,7 @@ def words_settle(visible: Visibility, scored: list[Candidate]) -> bool:
     return any(
         is_settled(candidate) and (candidate.file.note or not only_notes) and not candidate.signals["asks"]
         for candidate in scored
+        if not request.unasked or len(candidate.own) > 1
         if not (request.loaded and request.loaded.has_turn(candidate.file, candidate.passage))
     )
 
@@ -34,7 +37,7 @@ def is_settled(candidate: Candidate) -> bool:
 def bears(candidate: Candidate, question: Question, statistics: Statistics) -> bool:
     """True if a passage or a commit is worth sending though nobody asked for it."""
     if question.period and candidate.signals.get("date") and question.is_asked:
-        return True
+        return candidate.file.kind != "commit" or question.period.first < date.today()
     if (
         (borrowed := question.borrowed)
         and question.is_asked
@@ -45,6 +48,8 @@ def bears(candidate: Candidate, question: Question, statistics: Statistics) -> b
     alike, near, unlike = _similarities(candidate, question, statistics)
     if (similarity := candidate.similarity) is not None and not unlike <= similarity < alike:
         return similarity >= alike
+    if len(question.weights) == 1:  # "is it done?" is all in any passage that has "done"
+        return shared >= (ONE_RARE if similarity is not None else A_NAME)
     if is_settled(candidate) and (question.is_asked or len(candidate.own) > 3 or shared >= TWO_RARE):
         return True
     if question.is_asked and similarity is None and candidate.coverage >= A_PART and shared >= ONE_RARE:

@@ -7,20 +7,22 @@ from mdmem.recall import bearing, frame, question
 from mdmem.recall.question import Question
 from mdmem.recall.request import PastCommit, Request
 from mdmem.recall.scoring import Candidate, Statistics, score_block
+from mdmem.recall.visibility import Visibility
 
 MOST = 8
 AMENDS = 2.5  # the shared words, by `Statistics.rarity`, that put a later commit on the same matter
 CLOSE = 0.6  # the share of the best commit's score that another needs
 _LEADERS = 3
+_MOST_AMENDMENTS = 3
 _SAME_FILE, _NO_REASON = 0.4, 0.6
 _SHORTLIST = 48
 _LONG = 120  # terms. BM25 prefers a bare subject line, but the reason for a change is in a message's body.
 _ENOUGH = 0.3  # of a look-up, by the rarity of its terms
 
 
-def choose(index: SourceIndex, request: Request, asked: Question) -> list[PastCommit]:
+def choose(index: SourceIndex, visible: Visibility, asked: Question) -> list[PastCommit]:
     """Returns commits in the order in which they are to be packed."""
-    statistics = Statistics([index], asked)
+    request, statistics = visible.request, Statistics([index], asked)
     ranked = _ranked(index, request, asked, statistics)
     if not any(_is_wanted(commit, request, asked, statistics) for commit in ranked[:_LEADERS]):
         return []
@@ -29,8 +31,8 @@ def choose(index: SourceIndex, request: Request, asked: Question) -> list[PastCo
     shown: dict[str, PastCommit] = {}
     for at, commit in enumerate(close):
         for later in _amendments(index, request, commit) if at < _LEADERS else ():
-            shown[later.file.path] = _shown(later, commit.score, frame.LATER)
-        shown.setdefault(commit.file.path, _shown(commit, commit.score))
+            shown[later.file.path] = _shown(visible, later, commit.score, frame.LATER)
+        shown.setdefault(commit.file.path, _shown(visible, commit, commit.score))
     return [commit for commit in shown.values() if not request.loaded or commit.citation not in request.loaded.text]
 
 
@@ -63,16 +65,27 @@ def _ranked(index: SourceIndex, request: Request, asked: Question, statistics: S
 
 
 def _amendments(index: SourceIndex, request: Request, first: Candidate) -> list[Candidate]:
-    """Returns the later commit that is most about `first`. It speaks of the rule, where a message has the symptom."""
+    """Returns later commits on the same matter, newest first. They name the rule, and not the symptom."""
     about = question.about(f"{first.passage.text} {first.file.path}")
     statistics, paths = Statistics([index], about), set(first.file.touched)
+
+    def amends(commit: Candidate) -> bool:
+        terms = set(commit.passage.terms.split())
+        same = terms.intersection(commit.own)
+        is_mostly_about_it = len(same) >= 3 and 2 * len(same) >= len(terms)
+        has_same_file = not paths or not paths.isdisjoint(commit.file.touched)
+        return statistics.rarity(commit.own) >= AMENDS / (1 + is_mostly_about_it) and (
+            has_same_file or is_mostly_about_it
+        )
+
     later = (commit for commit in _ranked(index, request, about, statistics) if commit.file.order > first.file.order)
-    same_files = (commit for commit in later if not paths or not paths.isdisjoint(commit.file.touched))
-    return [commit for commit in islice(same_files, 1) if statistics.rarity(commit.own) >= AMENDS]
+    found = list(islice(filter(amends, later), _MOST_AMENDMENTS))
+    return sorted(found, key=lambda commit: commit.file.order, reverse=True)
 
 
-def _shown(commit: Candidate, score: float, *marks: str) -> PastCommit:
+def _shown(visible: Visibility, commit: Candidate, score: float, *marks: str) -> PastCommit:
     file = commit.file
+    marks += (frame.RETIRED,) * visible.repeats.has_one(file, commit.passage)
     return PastCommit(
         file.path, file.date, commit.passage.text, file.touched, round(score, 4), f"git:{file.path[:10]}", marks
     )

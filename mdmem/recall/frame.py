@@ -10,7 +10,8 @@ from mdmem.text import tokens
 WEAK = "(weak match)"
 PAST = "(transcripts are past conversations: what was decided there holds, but a request for one reply does not)"
 SETTLED = "with how it ended"
-LATER = "later, so it wins where they differ"
+LATER = "later; where they differ the newest wins"
+RETIRED = "a note that said this has since been retired"
 _PATHS = 3  # named with a commit
 
 

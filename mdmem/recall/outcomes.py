@@ -18,6 +18,7 @@ RIVAL = 0.88  # the share of the best conversation's score at which a second one
 REACH = 20  # turns after the last match. Beyond them, a long conversation has moved on.
 _OF_THE_PERSON = 0.4  # their turns count as this much nearer to the end, since it is they who decide
 _A_TURN = 40  # tokens
+_MOST_AMENDMENTS = 3
 _LATER_BLOCKS = 6
 _MOST_READ = 2400  # characters of an outcome that later conversations are searched for
 
@@ -36,9 +37,7 @@ def added_to(decision: Decision, visible: Visibility, ranked: list[Candidate]) -
         turns = [match.passage.turn for match in matches if match.score >= best.score / 2]
         ending = _ending(visible, best, min(turns), max(turns), frame.SETTLED, best.score)
         endings += [(place * (distance + _A_TURN), choice) for distance, choice in ending]
-        if place == 1 and (later := _amendment(visible, best, [choice for _, choice in ending])):
-            turn = later.passage.turn
-            amendment = [choice for _, choice in _ending(visible, later, turn - 1, turn, frame.LATER, best.score)]
+        amendment += _amendments(visible, best, [choice for _, choice in ending]) if place == 1 else []
     outcome = [choice for _, choice in sorted(endings, key=itemgetter(0))]
     return decision._replace(amendment=amendment, outcome=outcome)
 
@@ -78,6 +77,19 @@ def _ending(
             ranked.append((distance * (_OF_THE_PERSON if is_theirs else 1), marked))
             distance += text.tokens(choice.text)
     return sorted(ranked, key=itemgetter(0))
+
+
+def _amendments(visible: Visibility, match: Candidate, outcome: list[Choice]) -> list[Choice]:
+    """Follows an outcome from one later conversation to the next, and returns their endings, the newest first."""
+    found: list[Choice] = []
+    score = match.score
+    for _ in range(_MOST_AMENDMENTS):
+        if not (later := _amendment(visible, match, outcome)):
+            break
+        turn = later.passage.turn
+        ending = [choice for _, choice in _ending(visible, later, turn - 1, turn, frame.LATER, score)]
+        found, match, outcome = ending + found, later, ending + outcome
+    return found
 
 
 def _amendment(visible: Visibility, match: Candidate, outcome: list[Choice]) -> Candidate | None:

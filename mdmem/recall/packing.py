@@ -124,6 +124,8 @@ class Packer:
         if decision.reason and not decision.tier and not (decision.found_no_passage and decision.commits):
             return 0, bundle, decision.reason
         self._fill(bundle, decision._replace(passages=()) if bundle.hits else decision)
+        if decision.commits and not bundle.text:
+            return 2, bundle, f"the commit {decision.commits[0].citation} matches, and does not fit the budget"
         if not self._request.gate or (decision.reason and not bundle.text):
             return 2, bundle, decision.reason if bundle.hits or not bundle.text else "a commit bears on it"
         return self._searched(decision, bundle)
@@ -187,13 +189,15 @@ class Packer:
 
     def _whole_file(self, start: Candidate, score: float) -> Hit | None:
         """Returns a file as one hit. A conversation is put together from what may be shown of it."""
+        from mdmem.index import pieces
+
         choices = self._visible.whole_file(start.index, start.file.path)
         hits = [hit_of(choice, 3, False) for choice in choices if not choice.loaded]
         if not hits:
             return None
         words, lines = "\n".join(hit.text for hit in hits), (hits[0].lines[0], hits[-1].lines[1])
         if start.file.kind == "document" and (content := start.index.source.read(start.file.path).rstrip()):
-            words, lines = content, (1, content.count("\n") + 1)
+            words, lines = pieces.seen(content), (1, content.count("\n") + 1)
         marks = tuple(dict.fromkeys(mark for hit in hits for mark in hit.marks))
         return replace(hits[0], text=words, lines=lines, score=round(score, 4), marks=marks)
 

@@ -14,7 +14,7 @@ from mdmem.recall.visibility import Choice
 
 WORDS = 0.17  # what one rare word adds at most, beside the similarity of meaning
 QUIET = 0.29  # if no note is more relevant than this, none is sent
-ONE_WORD = 0.17  # with no embeddings, a rare word is all the sign there can be, so the best note is still sent
+ONE_WORD = 0.17  # with no embeddings, a rare word is all the sign there can be, so a question gets its best note
 SURE = 0.46  # from here on, notes may take the whole budget
 # The share of the best note's relevance that another needs. One with no cues is harder to find, so it needs less.
 WITH_CUES, WITHOUT_CUES = 0.55, 0.36
@@ -31,11 +31,11 @@ class Reminders(NamedTuple):
         return self.room > 0.5
 
 
-def choose(scored: list[Candidate], statistics: Statistics) -> Reminders:
+def choose(scored: list[Candidate], statistics: Statistics, is_asked: bool) -> Reminders:
     """Returns the notes that bear on a message. It needs their signals as they are before ranking scales them."""
     notes = [_weighed(candidate, statistics) for candidate in scored if candidate.file.note]
     notes.sort(key=lambda note: (round(note.score, 9), note.file.date, note.file.path), reverse=True)
-    if not notes or notes[0].score < (ONE_WORD if notes[0].similarity is None else QUIET):
+    if not notes or notes[0].score < (ONE_WORD if is_asked and notes[0].similarity is None else QUIET):
         return Reminders([])
     best = notes[0].score
     close = [note for note in notes if note.score >= best * (WITH_CUES if note.passage.cues else WITHOUT_CUES)]

@@ -38,6 +38,10 @@ class Repeats:
                     by_turn.setdefault(turn, set()).add(sentence)
         return self._by_turn[index, file.path].get(passage.turn, set())
 
+    def has_one(self, file: File, passage: Passage) -> bool:
+        """True if a passage that is no conversation's, and so is not recorded, repeats a retired fact."""
+        return bool(self._past) and any(self._finder.repeats(file, passage))
+
     def record(self, index: SourceIndex) -> bool:
         """Brings what an index keeps up to date. False if it cannot be written."""
         if index not in self._is_recorded:

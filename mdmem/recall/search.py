@@ -69,13 +69,13 @@ def _decide(
     named = packer.named_file(next(filter(None, starts), None))
     statistics = Statistics(visible.indexes, asked)
     scored, semantic = _scored(workspace, visible, asked, statistics)
-    notes = reminders.choose(scored, statistics)
+    notes = reminders.choose(scored, statistics, asked.is_asked)
     fusion = (workspace.config.text("fusion") or "") if semantic else None
     ranked = ranking.rank(scored, request, asked, statistics, fusion, partial(candidates.linked, visible))
     decision = gate.decide(visible, asked, ranked, notes, named)
     decision = outcomes.added_to(decision, visible, ranked.candidates)
     decision = decision._replace(
-        commits=[found for index in history for found in commits.choose(index, request, asked)]
+        commits=[found for index in history for found in commits.choose(index, visible, asked)]
     )
     if decision.found_no_passage and not decision.commits and request.earlier and question.is_brief(request.query):
         # A brief message that matches nothing may lean on the one before.
@@ -92,6 +92,8 @@ def _scored(
     blocks = [score_block(*row, asked, statistics) for row in shortlist]
     scored = [candidate for block in blocks for candidate in block]
     if visible.request.keyword or bearing.words_settle(visible, scored):
+        return scored, False
+    if not embeddings.can_read(workspace.config, asked.words):
         return scored, False
     with ExitStack() as closing:
         if not (meaning := _meaning(workspace, visible.indexes, closing)):

@@ -31,6 +31,7 @@ def test_what_can_be_seen_is_found(memory, vault, page, query, shown):
 @pytest.mark.parametrize("unseen", ["%%\nwalnut\n%%", "<!-- walnut -->", "![](data:image/png;base64,walnut0AAAA)"])
 def test_what_cannot_be_seen_is_not_sent(memory, vault, unseen):
     write(vault / "Page.md", f"The plan is drawn here.\n{unseen}\n")
+    assert "walnut" not in recalled(memory, "what is in Page.md?")
     assert "drawn" in recalled(memory, "plan drawn") and "walnut" not in recalled(memory, "plan drawn walnut")
 
 

@@ -33,6 +33,7 @@ def test_a_bug_report_gets_the_rule_and_an_idle_turn_nothing(memory, project):
     assert "half to even" in memory.hook("prompt", "a", prompt=report)
     assert memory.hook("prompt", "a", prompt=report) == ""
     assert memory.hook("prompt", "b", prompt="make the button blue") == ""
+    assert memory.hook("prompt", "b", prompt="what should I cook today?") == ""
 
 
 def test_a_later_commit_on_the_same_matter_comes_first(memory, project):
@@ -40,6 +41,23 @@ def test_a_later_commit_on_the_same_matter_comes_first(memory, project):
     commit(project, "Raise the cap\n\nWebhooks retry five times now; lanes stay capped per hostname.")
     later, first = memory.recall("merchants complained of flooding").commits
     assert later.text.startswith("Raise") and "wins" in later.marks[0] and first.text.startswith("Retry")
+
+
+def test_an_amendment_may_touch_other_files(memory, project):
+    commit(project, "Keep people logged in\n\nDeploys logged them out. Session signing keys are kept in Vault.")
+    commit(project, "Move session signing keys from Vault to KMS", "config/keys.yml")
+    assert "KMS" in memory.recall("people are logged out by deploys").text
+
+
+def test_one_that_repeats_a_retired_note_says_so(memory, project):
+    commit(project, "Harden hooks\n\nEvery webhook handler must dedupe on event id.")
+    memory.forget(memory.remember("Every webhook handler must dedupe on event id.").id)
+    assert "since been retired" in memory.recall("webhook handler dedupe").text
+
+
+def test_one_that_does_not_fit_is_named(memory, project):
+    id = commit(project, "Rework the ledger\n\n" + "Another line of it.\n" * 400)
+    assert f"git:{id[:10]} matches, and does not fit" in memory.recall("rework ledger").reason
 
 
 def test_it_follows_commits_amends_and_branches(memory, project):

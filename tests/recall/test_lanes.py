@@ -20,7 +20,7 @@ def test_a_cue_brings_its_note_and_is_not_sent(memory):
 def test_a_word_in_common_with_the_documents_is_no_reason_to_speak(memory, project):
     pages = (f"Step {number}: run the tests, then rename the file and fix the build.\n\n" for number in range(30))
     write(project / "docs/guide.md", "".join(pages) + "The gazebo cache expires hourly.\n")
-    for message in ("run the tests", "rename this variable", "ok, fix it and carry on"):
+    for message in ("run the tests", "rename this variable", "ok, fix it and carry on", "can you rename it?"):
         assert hook(memory, message) == ""
     assert "hourly" in hook(memory, "when does the gazebo cache expire?")
 
@@ -35,7 +35,16 @@ def test_a_later_amendment_is_marked_as_the_winner(memory, store):
     later = "Those chunks of 500 rows that we stream through the keyset cursor: make them 2000."
     converse(store, later, "Done.", session="2026-08-01-0900-aaaa", time="2026-08-01T09:00:00+00:00")
     sent = hook(memory, "Warehouse export times out again for large merchants, please fix")
-    assert "make them 2000" in sent and "2026-08-01-0900-aaaa.md:9; later, so it wins" in sent
+    assert "make them 2000" in sent and "2026-08-01-0900-aaaa.md:9; later;" in sent
+
+
+def test_a_rule_that_was_amended_twice_is_given_as_it_last_stood(memory, store):
+    converse(store, COMPLAINT, "Shall I stream it?", "Yes: stream in chunks of 500 rows, through a keyset cursor.")
+    converse(store, "Stream chunks of 2000 rows through the keyset cursor, not 500.", session="2026-08-01-0900-aaaa")
+    converse(store, "The keyset cursor: stream chunks of 9000 rows, not 2000.", session="2026-09-01-0900-aaaa")
+    for number in range(20):
+        converse(store, f"Chatter {number}.", "Indeed.", session=f"2026-06-{number + 1:02}-0900-aaaa")
+    assert "9000" in hook(memory, "Warehouse export times out again for large merchants, please fix")
 
 
 def old_notes(store, count):
