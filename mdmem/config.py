@@ -28,6 +28,12 @@ SETTINGS = {
     "sync": Setting(
         "auto pulls when a chat starts and pushes after consolidation", "manual", choices=("manual", "auto")
     ),
+    "keep_warm": Setting(
+        "on Linux, `chat` leaves litellm loaded in a private process for five minutes",
+        "on",
+        "MDMEM_KEEP_WARM",
+        choices=("on", "off"),
+    ),
     "wiki": Setting("a folder of yours for `promote --to wiki`, in place of the store's wiki/"),
     "embedding_model": Setting(
         "for search by meaning: a hub repository or a folder of ONNX, or none", "Xenova/all-MiniLM-L6-v2"

@@ -191,6 +191,20 @@ def inside(root: Path, relative: str) -> Path | None:
     return path if path.is_relative_to(root) else None
 
 
+_LONGEST_NAME = 200  # bytes
+_UNPORTABLE = r'(?i)[<>:"|?*\x00-\x1f\ud800-\udfff]|[ .]/|(^|/)(con|prn|aux|nul|com\d|lpt\d)[./]'
+
+
+def check_new_name(file: Path, relative: str) -> None:
+    """Refuses a name that not every system allows, since a store or a project may be cloned to any."""
+    too_long = any(len(part.encode("utf-8", "replace")) > _LONGEST_NAME for part in relative.split("/"))
+    if too_long or re.search(_UNPORTABLE, relative):
+        raise Refused(f"Nothing was changed: {relative} cannot be written here. Name a file such as context/plan.md.")
+    names = (sibling.name for sibling in file.parent.glob("*") if sibling.name != file.name)
+    if twin := next((name for name in names if name.casefold() == file.name.casefold()), None):
+        raise Refused(f"Nothing was changed: on macOS and Windows that is the same name as {twin}. Give another.")
+
+
 # What changes whenever a file does. The change time catches an edit that restores size and mtime.
 Signature = tuple[int, int, int, int]
 _signature_of = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", "st_ino")

@@ -461,6 +461,11 @@ class Memory:
 
         return kanban.move(self._workspace, card, lane)
 
+    def _kanban_tool(self, action: str, text: str, lane: str, budget: int) -> str:
+        from mdmem import kanban
+
+        return kanban.act(self._workspace, action, text, lane, budget)[0]
+
     def graph(self, around: str | None = None, *, depth: int = 1, shared: bool = False) -> Graph:
         """Return links, entities and supersession around a note or a page, or in the whole of the nearest store."""
         from mdmem.reports.graph import graph
@@ -514,6 +519,7 @@ class Memory:
                 window=workspace.config.number("window") or None,
                 notify=workspace.notify,
                 progress=workspace.progress,
+                stay_warm=workspace.surface == "chat" and workspace.config.text("keep_warm") == "on",
             )
         return self._models[name]
 
@@ -578,11 +584,11 @@ class Memory:
                 run.jobs(self._workspace, session, everywhere=all, again=again, imported=imported), method
             )
 
-    def preview(self, session: str) -> Preview:
+    def preview(self, session: str, *, again: bool = False) -> Preview:
         """Return what consolidating one conversation would do. Nothing is written until its `commit`."""
         from mdmem.consolidate.preview import preview
 
-        return preview(self._workspace, session, lambda: self._model(self.model(consolidating=True)))
+        return preview(self._workspace, session, again, lambda: self._model(self.model(consolidating=True)))
 
     def consolidate_estimate(
         self,

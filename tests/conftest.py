@@ -44,6 +44,7 @@ def home(tmp_path, monkeypatch, nowhere):
     monkeypatch.setenv("HOME", str(person))
     monkeypatch.setenv("USERPROFILE", str(person))
     monkeypatch.setenv("MDMEM_HOME", str(person / ".mdmem"))
+    monkeypatch.setenv("MDMEM_KEEP_WARM", "off")  # or tests would share a process, and leave it running
     monkeypatch.setenv("HF_HOME", MODEL_CACHE)
     monkeypatch.setenv("OLLAMA_HOST", nowhere)
     monkeypatch.chdir(tmp_path)

@@ -75,6 +75,10 @@ class ScriptedServer:
         """`delay` comes before each chunk. After `cut_after` chunks the connection just ends."""
         self._queue.append(Answer(text, delay, cut_after, finish))
 
+    def hang(self):
+        """Takes the request, and sends not even a header."""
+        self._queue.append(Answer(finish="never"))
+
     def call(self, tool_name, /, **arguments):
         self._queue.append(Answer(finish="tool", tool=tool_name, arguments=arguments))
 
@@ -223,6 +227,8 @@ class Handler(BaseHTTPRequestHandler):
     def _answer(self, body, answer):
         if isinstance(answer, Error):
             return self._error(answer)
+        if answer.finish == "never":
+            return self.server.script.closing.wait()
         tokens_in = len("".join(_texts([body.get("system"), body["messages"]]))) // 4 + 1
         wire = (Anthropic if self.path.endswith("/messages") else OpenAI)(body, answer, tokens_in)
         return self._stream(wire, answer) if body.get("stream") else self._whole(wire, answer)

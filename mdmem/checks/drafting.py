@@ -37,7 +37,7 @@ def drafted(
         created=(said.turn and dates.parse(said.turn.time)) or dates.parse(op.created) or dates.now(),
         source="import" if "imported" in header and source == "user_message" else source,
         author=workspace.person.name,
-        agent=agent or workspace.agent or "cli",
+        agent=agent or workspace.writer,
         confidence=confidence,
         durability="temporary" if expires else "durable",
         expires=expires or None,

@@ -30,7 +30,7 @@ from mdmem.cli.commands import (
 from mdmem.cli.options import Json
 
 GROUPS = {
-    "Talk and learn": (chat.chat, consolidate.consolidate, review.review, ui.ui),
+    "Talk and learn": (chat.chat, chat.sessions, consolidate.consolidate, review.review, ui.ui),
     "Look things up": (status.status, recall.recall, recall.context, notes.list_, notes.show, history.log),
     "Change the memory": (notes.remember, notes.forget, notes.edit, history.undo),
     "Keep it alive": (

@@ -21,6 +21,7 @@ from mdmem.formats.summaries import HEADINGS, Summary
 from mdmem.memory import Memory
 
 if TYPE_CHECKING:
+    from mdmem.chat.authoring import Proposed
     from mdmem.checks.admit import Outcome
 
 
@@ -115,6 +116,29 @@ def review_summary(summary: Summary) -> Summary:
     note("Enter keeps a line; empty it to drop it.")
     kinds = zip(HEADINGS.values(), summary, strict=True)
     return Summary._make(tuple(line(f"  {heading}: ", words) for words in lines) for heading, lines in kinds)
+
+
+def approve(change: Proposed) -> str | None:
+    from mdmem.cli import streaming
+
+    with streaming.paused():
+        show.diff(change.diff, sys.stderr)
+        while (
+            pressed := key(change.question, y="yes", **{"e": "edit"} if change.text is not None else {}, n="no")
+        ) == "e":
+            try:
+                return edited(change.text or "")
+            except Refused as error:
+                output.error(str(error))
+        return change.text or "" if pressed == "y" else None
+
+
+def edited(text: str) -> str:
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory() as folder:
+        after = in_editor(text, Path(folder, "draft.md"))
+    return after if text.endswith("\n") else after.removesuffix("\n")  # an editor ends the last line
 
 
 def in_editor(content: str, draft: Path) -> str:

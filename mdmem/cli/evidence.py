@@ -7,6 +7,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from mdmem.cli.output import clean, flow, say, style
+from mdmem.cli.show import diff
 
 if TYPE_CHECKING:
     from mdmem.formats.notes import Note
@@ -21,6 +22,9 @@ def show(held: "Held", position: str) -> None:
     op, reason = (held.proposed.op, held.proposed.reason) if held.proposed else ("add", "it was put in the inbox")
     why = f"({reason.rstrip('.')})" if op != "merge" else ""
     flow(style(position, "dim"), style(held.id, "cyan"), style(held.question, "bold"), why, indent=2)
+    if op == "write":
+        diff(held.diff or [f"+{line}" for line in held.text.split("\n")])
+        return
     new = held.against or (None if op in ("forget", "promote") and held.targets else held)
     sides = [side for side in (list(held.targets), [new] if new else []) if side]
     labels = ("goes", "stays" if held.against else "comes") if len(sides) == 2 else ("",)

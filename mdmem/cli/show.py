@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TextIO
 
 from mdmem.cli.output import count, flow, note, say, short, style
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from mdmem.notes.editing import Shown
     from mdmem.notes.marks import Marked
     from mdmem.store.history import Commit
+    from mdmem.store.sessions import Session
 
 _SIGNS = {"applied": ("+", "green"), "held": ("?", "yellow"), "duplicate": ("=", "dim"), "rejected": ("x", "dim")}
 _CHECKED = {"model": "by a model, for its meaning", "words": "only for its words", "person": "by a person"}
@@ -82,8 +83,27 @@ def commits(found: Iterable[Commit], dated: bool = False) -> None:
         )
         for detail in commit.details:
             flow(" " * 7, detail, indent=8)
-        for changed in commit.patch.split("\n") if commit.patch else ():
-            say(style(changed, _DIFF[changed[0]]) if changed[:1] in _DIFF else changed)
+        diff(commit.patch.split("\n") if commit.patch else ())
+
+
+def diff(lines: Iterable[str], stream: TextIO | None = None) -> None:
+    for changed in lines:
+        say(style(changed, _DIFF[changed[0]], stream) if changed[:1] in _DIFF else changed, stream=stream)
+
+
+def conversations(found: Sequence[Session], numbered: bool = False) -> None:
+    for number, talk in enumerate(found, 1):
+        name = f"{number:2}." if numbered else talk.session
+        about = ", ".join(filter(None, [count(talk.turns, "turn"), talk.agent if talk.agent != "chat" else ""]))
+        day, pending = (talk.created or "")[:16].replace("T", " "), style("pending" * talk.pending, "yellow")
+        flow(
+            style(name, "cyan"),
+            style(day, "dim"),
+            talk.title or talk.session,
+            style(f"({about})", "dim"),
+            pending,
+            indent=4,
+        )
 
 
 def remembered(result: Remembered) -> None:

@@ -126,6 +126,9 @@ class _Page:
             self._console.print(SegmentLines(lines, new_lines=True), end="", crop=False)
 
 
+_showing: list[_Page] = []
+
+
 @contextmanager
 def reply() -> Iterator[Callable[[str], None]]:
     with _rendered() if sys.stdout.isatty() else _plain() as on_text:
@@ -148,10 +151,21 @@ def _rendered() -> Iterator[Callable[[str], None]]:
     page = _Page()
     with _no_echo(), progress.notices_to(page.aside):
         try:
+            _showing.append(page)
             page.start()
             yield page.add
         finally:
-            page.stop()
+            _showing.pop().stop()
+
+
+@contextmanager
+def paused() -> Iterator[None]:
+    """Gives the terminal to a question in the middle of a reply."""
+    for page in _showing:
+        page.stop()
+    yield
+    for page in _showing:
+        page.start()
 
 
 @contextmanager

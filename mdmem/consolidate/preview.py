@@ -19,13 +19,19 @@ from mdmem.store.workspace import Workspace
 class Preview:
     """What consolidating would do, made by `Memory.preview`. `facts` are in the plan's order; `turns` were read."""
 
-    def __init__(self, workspace: Workspace, transcript: Transcript, plan: Plan, seen: int) -> None:
+    def __init__(self, workspace: Workspace, transcript: Transcript, plan: Plan, seen: int, again: bool) -> None:
         self._workspace = workspace
         self._plan = plan
         self._seen = seen
-        self.turns = sum(turn.number > seen for turn in transcript.turns)
+        self._said = _said(transcript)
+        self.turns = sum(again or turn.number > seen for turn in transcript.turns)
         self.facts = tuple(map(admit.outcome_of, Rules(workspace, workspace.notes(), transcript).all(plan.ops)))
         self.summary = summaries.checked(plan.summary, transcript.turns, workspace.notify)
+
+    @property
+    def is_stale(self) -> bool:
+        """True once the person has said more, which may correct what was read."""
+        return _said(sessions.read(self._workspace.nearest, self._plan.session)) != self._said
 
     def commit(
         self, decisions: Mapping[int, str | None], summary: Mapping[str, Iterable[str]] | None = None
@@ -42,6 +48,10 @@ class Preview:
         transcript = sessions.read(workspace.nearest, session)  # again, since words may have been purged
         if not self.turns or not any(turn.number == self._plan.through for turn in transcript.turns):
             raise Refused(f"Nothing was changed: {session} has no such turns to learn from. Preview it again.")
+        if self.is_stale:
+            raise Refused(
+                "Nothing was changed: this preview is stale, since the conversation has gone on. Preview it again."
+            )
         ops = tuple(self._decided(at, decisions) for at in offered)
         self._check_edits(transcript, ops)
         plan = self._plan._replace(ops=ops, summary=self._edited(summary or {}, ops))
@@ -70,7 +80,11 @@ class Preview:
         return Summary._make(tuple(line for line in new if line in kept or line not in old) for new, old, kept in lists)
 
 
-def preview(workspace: Workspace, session: str, model: Callable[[], Model]) -> Preview:
+def _said(transcript: Transcript) -> list[str]:
+    return [turn.time for turn in transcript.turns if turn.role == "user"]
+
+
+def preview(workspace: Workspace, session: str, again: bool, model: Callable[[], Model]) -> Preview:
     if not session:
         raise UsageError("Name the conversation to preview.")
     ((place, name),) = jobs(workspace, session)
@@ -78,5 +92,6 @@ def preview(workspace: Workspace, session: str, model: Callable[[], Model]) -> P
     last = max((turn.number for turn in transcript.turns), default=0)
     run = Run(model)
     with run.finishing(place, everywhere=False):
-        plans = run.plans(place, transcript, seen) if last > seen else []
-    return Preview(place, transcript, reduce(Plan.then, plans, Plan(name, last)), seen)
+        start = 0 if again else seen
+        plans = run.plans(place, transcript, start) if last > start else []
+    return Preview(place, transcript, reduce(Plan.then, plans, Plan(name, last)), seen, again)

@@ -8,6 +8,7 @@ from mdmem.formats.notes import Note
 from mdmem.recall import search
 from mdmem.recall.pages import Pages
 from mdmem.recall.request import Hit, Request
+from mdmem.store import write
 from mdmem.store.history import Commit
 from mdmem.store.workspace import Workspace
 from mdmem.text import terms, wikilinks
@@ -55,11 +56,15 @@ class Files:
         finally:
             self._watcher.distrust()
 
+    def commit_edits(self) -> None:
+        """Commits what was changed in another editor, as the next change would, so that history can show it."""
+        write.commit_hand_edits(self._workspace)
+
     def search(self, query: str) -> tuple[Hit, ...]:
         """Searches by keyword. While `changes` is being polled, it trusts that and costs the same at any size."""
         watched = self._watcher.is_current
         request = Request(
-            query, _SEARCH_TOKENS, gate=False, keyword=True, counted=False, commits=False, watched=watched
+            query, _SEARCH_TOKENS, gate=False, keyword=True, counted=False, commits=False, watched=watched, typing=True
         )
         return _without_context(search.recall(self._workspace, request).hits, query) if query.strip() else ()
 
@@ -73,5 +78,7 @@ class Files:
 
 def _without_context(hits: tuple[Hit, ...], query: str) -> tuple[Hit, ...]:
     """Keeps each file's best passage, and others with a word of the query. The rest are only context for a model."""
-    wanted, best = set(terms(query)), {hit.citation: hit for hit in reversed(hits)}
-    return tuple(hit for hit in hits if best[hit.citation] is hit or not wanted.isdisjoint(terms(hit.text)))
+    wanted, best = tuple(terms(query)), {hit.citation: hit for hit in reversed(hits)}
+    return tuple(
+        hit for hit in hits if best[hit.citation] is hit or any(term.startswith(wanted) for term in terms(hit.text))
+    )

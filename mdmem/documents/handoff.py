@@ -57,7 +57,7 @@ def _replace(workspace: Workspace, summary: Summary, keep_avoid: bool) -> list[C
     create.ensure_project(workspace)
     if not workspace.project:
         raise UsageError("A handoff belongs to a project, and there is none here. Run `mdmem init` in one.")
-    name, now, origin = workspace.project.name, dates.now(), workspace.agent or "cli"
+    name, now, origin = workspace.project.name, dates.now(), workspace.writer
 
     def replaced(text: str) -> str:
         before = working.carried_forward(text, origin, now, Summary(), ())

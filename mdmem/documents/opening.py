@@ -17,6 +17,8 @@ from mdmem.store import catalog
 from mdmem.store.workspace import Workspace, find_note
 from mdmem.text import secrets, wikilinks
 
+_LONGEST_PART = 100_000  # characters
+
 
 @dataclass(frozen=True)
 class Part:
@@ -65,7 +67,8 @@ def opened(workspace: Workspace, citation: str, every_page: Callable[[], Pages])
         citation = places.citation_of(workspace, find_note(workspace.notes(), citation))
     source, path = places.split(workspace, citation)
     data, whole = _read(source, path)
-    text = secrets.redact(whole)[: saving.MOST_CHARACTERS]
+    shown = secrets.redact(whole)
+    text, is_transcript = shown[: saving.MOST_CHARACTERS], source.kind(path) == "transcript"
     pages = every_page()
     page = next((page for page in pages.all if page.file.path == path and page.source.prefix == source.prefix), None)
     document, state = documents.salvage(text), page.state if page and page.id else None
@@ -75,12 +78,12 @@ def opened(workspace: Workspace, citation: str, every_page: Callable[[], Pages])
         scope=source.scope,
         text=text,
         version=catalog.blob_id(data),
-        read_only=saving.why_read_only(source, path, whole),
+        read_only=saving.why_read_only(source, path, "" if is_transcript else whole),
         searched=page is not None,
         id=page.id if page else None,
         state=state,
         fields={str(key): words for key, value in document.fields.items() if (words := _words(value))},
-        parts=tuple(_turns(text)) if source.kind(path) == "transcript" else (body,),
+        parts=tuple(_turns(shown)) if is_transcript else (body,),
         links=citations_of_links(text, pages, page) | dict(_relative_links(text, source, path)),
         backlinks=tuple(Backlink(other.citation, other.label) for other in pages.linking_to(source.absolute(path))),
     )
@@ -105,11 +108,17 @@ def _words(value: object) -> str:
 
 def _turns(text: str) -> Iterator[Part]:
     for turn in transcripts.with_orders_marked(transcripts.parse("", text).turns):
-        yield Part(turn.text, turn.line, turn.tainted, None, turn.number, turn.role, turn.given)
+        yield Part(_start_of(turn.text), turn.line, turn.tainted, None, turn.number, turn.role, turn.given)
         yield from (
-            Part(file.text, file.line, file.is_untrusted, file.name, turn.number, turn.role)
+            Part(_start_of(file.text), file.line, file.is_untrusted, file.name, turn.number, turn.role)
             for file in turn.attachments
         )
+
+
+def _start_of(words: str) -> str:
+    """Cuts each part of a transcript by itself, so that a long one hides no later turn."""
+    rest = len(words) - _LONGEST_PART
+    return f"{words[:_LONGEST_PART]}\n({rest:,} more characters are kept, and not shown.)" if rest > 0 else words
 
 
 def citations_of_links(text: str, pages: Pages, page: Page | None) -> dict[str, str]:

@@ -1,8 +1,6 @@
 """A person's edit of a whole file, as a commit. No lock is taken while they type."""
 
 import os
-import re
-from pathlib import Path
 
 from mdmem import disk
 from mdmem.checks.edits import check_edit
@@ -18,8 +16,6 @@ from mdmem.store.write import writing
 from mdmem.text import one_line, secrets
 
 MOST_CHARACTERS = 1_000_000  # that are shown of a file
-_LONGEST_NAME = 200  # bytes
-_UNPORTABLE = r'(?i)[<>:"|?*\x00-\x1f\ud800-\udfff]|[ .]/|(^|/)(con|prn|aux|nul|com\d|lpt\d)[./]'
 
 
 class Conflict(Refused):
@@ -48,6 +44,7 @@ def save(workspace: Workspace, citation: str, text: str, version: str | None) ->
         draft = change.drafts[0]
         before = draft.read(path)
         _check_version(citation, before, version)
+        text = notes.retyped(disk.decode(before), text) if before and notes.is_note(path) else text
         _check_text(source, path, text, disk.decode(before or b""))
         if notes.is_note(path):
             _check_id(draft, path, text, disk.decode(before or b""))
@@ -55,6 +52,18 @@ def save(workspace: Workspace, citation: str, text: str, version: str | None) ->
         about = one_line(documents.salvage(text).body, 200) if notes.is_note(path) else path
         change.summary = f"{'Add' if before is None else 'Edit'}: {about}"
     return change.commits
+
+
+def merged(base: str, mine: str, theirs: str) -> tuple[str, int]:
+    """Returns two edits of `base` as one text, and in how many places they clash. There it has both, between marks."""
+    from merge3 import Merge3
+
+    def lines(text: str) -> list[str]:
+        return [f"{line}\n" for line in disk.unix_lines(text).removesuffix("\n").split("\n")]
+
+    merge = Merge3(lines(base), lines(mine), lines(theirs))
+    clashes = sum(group[0] == "conflict" for group in merge.merge_groups())
+    return "".join(merge.merge_lines(name_a="mine", name_b="theirs")), clashes
 
 
 def check_new(workspace: Workspace, citation: str) -> None:
@@ -68,22 +77,11 @@ def _writable(workspace: Workspace, citation: str, *, is_new: bool) -> tuple[Sou
     if reason := why_read_only(source, path):
         raise Refused(f"Nothing was changed. {reason}")
     file = places.file_at(source, path)
-    if not file or (is_new and not _is_portable(path)):
+    if not file:
         raise Refused(f"Nothing was changed: {citation} cannot be written here. Name a file such as context/plan.md.")
-    if is_new and (twin := _twin_of(file)):
-        raise Refused(f"Nothing was changed: on macOS and Windows that is the same name as {twin}. Give another.")
+    if is_new:
+        disk.check_new_name(file, path)
     return source, path
-
-
-def _twin_of(file: Path) -> str | None:
-    names = (sibling.name for sibling in file.parent.glob("*") if sibling.name != file.name)
-    return next((name for name in names if name.casefold() == file.name.casefold()), None)
-
-
-def _is_portable(path: str) -> bool:
-    """True if every system that a store may be cloned to allows a file of this name."""
-    too_long = any(len(part.encode("utf-8", "replace")) > _LONGEST_NAME for part in path.split("/"))
-    return not too_long and not re.search(_UNPORTABLE, path)
 
 
 def _check_version(citation: str, before: bytes | None, version: str | None) -> None:

@@ -19,6 +19,7 @@ class Watcher:
         # Its own record and not the index's, since another mdmem may have brought that up to date first.
         self._seen: tuple[object, Listing] | None = None
         self._unsettled = False
+        self._counted: object = None
         self._indexed = self._due = False
         self._looked = self._written = 0.0
 
@@ -34,7 +35,7 @@ class Watcher:
         start, now, settings = time.monotonic(), time.time_ns(), self._settings()
         places = sources.of(self._workspace)
         seen = settings, _listing(list(map(browsed, places)))
-        changed = seen != self._seen or self._unsettled
+        changed, counted = seen != self._seen or self._unsettled, self._ledger()
         if changed:
             self._indexed, self._due = False, True
             self._unsettled = _is_unsettled(seen[1], now)
@@ -44,7 +45,11 @@ class Watcher:
                 self._workspace, places, lambda indexes: all(index.is_stored for index in indexes)
             )
         self._seen, self._looked = seen, start
-        return changed
+        before, self._counted = self._counted, counted
+        return changed or counted != before
+
+    def _ledger(self) -> object:
+        return dict(disk.walk(self._workspace.config.state / "ledger", lambda _: False, lambda *_: None))
 
     def _settings(self) -> object:
         """Reloads and returns the settings, since another terminal may mount a folder, choose a model or run `init`."""

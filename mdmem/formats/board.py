@@ -35,6 +35,10 @@ class Lane:
     entries: list["Entry"] = field(default_factory=list)
 
     @property
+    def is_named_done(self) -> bool:
+        return re.sub(r"[\W_]", "", self.title).lower() == DONE.lower()
+
+    @property
     def completes(self) -> bool:
         """True if the lane ticks its cards. The mark is translated, so any bold line over ticked cards counts."""
         return self.mark == "Complete" or (bool(self.mark) and all(entry.ticked for entry in self.entries))
@@ -110,6 +114,12 @@ class BoardFile:
         cards = {entry.start + at for entry in self.entries for at in range(len(entry.lines))}
         return "".join(line for at, line in enumerate(self._lines) if at not in cards)
 
+    @property
+    def strays(self) -> int:
+        """How many tasks stand above the first lane, and so are in none."""
+        above = _body(self._lines)[: self.lanes[0].top if self.lanes else None]
+        return sum(bool(re.match(r"[-*+] \[.\] ", line)) for line in above)
+
     def place(self, title: str, lines: list[str], instead_of: Entry | None = None) -> None:
         """Puts a card from another board into the lane with this title, which is made if need be."""
         if instead_of:
@@ -150,6 +160,11 @@ class BoardFile:
         if not has_tag(entry.words, tag):
             line, at = entry.lines[0], entry._parts.start("end")
             self._set(entry, 0, f"{line[:at]} #{tag}{line[at:]}")
+
+    def reword(self, entry: Entry, words: str) -> None:
+        """Replaces the words of a card's first line."""
+        start, end = entry._parts.span("words")
+        self._set(entry, 0, f"{entry.lines[0][:start]}{' ' * bool(entry._parts['tick'])}{words}{entry.lines[0][end:]}")
 
     def untag(self, entry: Entry, tag: str) -> None:
         for at, line in enumerate(entry.lines):
@@ -220,16 +235,14 @@ def _lanes(lines: list[str]) -> Iterator[Lane]:
 
 
 def _fill(lane: Lane, tokens: "list[Token]", lines: list[str]) -> None:
-    """Gives a lane its mark and its cards, which are the items of the first list under its heading."""
+    """Gives a lane its mark and its cards, which are the items of every list under its heading."""
     for token in tokens:
         if token.type == "list_item_open" and token.level == 1:
             start, end = _span(token)
             while end > start + 1 and not lines[end - 1].strip():
                 end -= 1
             lane.entries.append(Entry(lane, start, lines[start:end]))
-        elif token.type.endswith("_list_close") and not token.level:
-            return
-        elif token.type == "inline" and token.level == 1 and re.fullmatch(r"\*\*[^*\n]+\*\*", token.content):
+        elif token.level == 1 and not lane.entries and re.fullmatch(r"\*\*[^*\n]+\*\*", token.content):
             lane.mark, lane.top = token.content.strip("*"), _span(token)[1]
 
 

@@ -9,6 +9,7 @@ from mdmem.formats import fields
 from mdmem.text import dates
 
 SUFFIXES = (".md", ".markdown")
+FOLDERS = ("context/", "prompts/", "planning/")  # of a store: the documents that a person keeps with a model
 
 # python-frontmatter's own boundary swallows blank lines, and citations need line numbers.
 _BOUNDARY = re.compile(r"(?m)\A\s*---[^\S\n]*\n|^(?:---|\.\.\.)[^\S\n]*(?:\n|\Z)")

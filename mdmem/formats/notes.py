@@ -123,6 +123,15 @@ def values(document: documents.Document, path: str) -> dict[str, Any]:
     return {key: value for key, value in found.items() if value or key == "text"}
 
 
+def retyped(before: str, after: str) -> str:
+    """Returns an edited file as the same note: it keeps the old header if it has lost it, else at least the id."""
+    old, new = documents.salvage(before), documents.salvage(after)
+    if not new.fields and not new.problem and after.strip() and not re.match(_STRAY_HEADER, after[:200]):
+        return before.removesuffix(old.body) + new.body.strip() + "\n" if old.fields else after
+    is_nameless = new.fields and "id" in old.fields and not new.fields.get("id")
+    return documents.with_fields(after, {"id": old.fields["id"]}) if is_nameless else after
+
+
 def problem(document: documents.Document) -> str | None:
     """Returns what keeps a note from being read as its writer meant it, or None."""
     for key in ("created", "date", "expires"):

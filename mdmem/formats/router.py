@@ -59,6 +59,12 @@ def rewrite(text: str, section: str) -> str:
     return sections.replace(text, section, keep="\n".join(typed))
 
 
+def own_lines(text: str) -> list[str]:
+    """Returns the lines of a generated file that a person wrote."""
+    before, _, after = sections.split(rewrite(text, ""))
+    return [*before.strip().splitlines(), *after.strip().splitlines()]
+
+
 def _topics(live: list[Note]) -> dict[str, list[Note]]:
     """Groups the notes by topic: a note's first much-used tag, or else its type."""
     counts = Counter(chain.from_iterable(map(attrgetter("tags"), live)))

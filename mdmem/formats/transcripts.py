@@ -1,5 +1,6 @@
 """The transcript format: a header, then a heading per turn."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -14,7 +15,7 @@ FOLDER = "transcripts"
 
 HEADING = r"## (\d{1,9}) (user|assistant) (\S+)[ \t]*"
 # What text could be mistaken for structure. One more backslash goes before it, and comes off on reading.
-_STRUCTURE = r"(?m)^(\\*(?:## \d+ (?:user|assistant)\b|`{3,}untrusted|<!-- given:))"
+_STRUCTURE = r"(?m)^(\\*(?:## \d+ (?:user|assistant)\b|`{3,}untrusted|<!-- (?:given|looked):))"
 # Above the first turn, where no turn's text can be: which messages of another tool have been copied.
 _COPIED = r"(?m)^<!-- copied:(.*)-->\n?"
 ORDER = "order"
@@ -37,6 +38,16 @@ class Attachment(NamedTuple):
         return self.trust == UNTRUSTED
 
 
+class Look(NamedTuple):
+    """What a model read or searched for. The text is not kept: it is fetched again, as it then is."""
+
+    path: str
+    line: int = 1
+    version: str = ""  # of the file that was read; a search has none
+    is_whole: bool = False  # it saw all of the file, with nothing redacted
+    pattern: str = ""
+
+
 class Turn(NamedTuple):
     role: str
     text: str
@@ -47,6 +58,7 @@ class Turn(NamedTuple):
     line: int = 0  # where `text` starts in the file
     tainted: bool = False  # an assistant turn that had seen untrusted text
     after_a_file: bool = False  # one that had seen a file of the project's which recall does not send
+    looks: tuple[Look, ...] = ()
 
 
 class Transcript(NamedTuple):
@@ -96,9 +108,23 @@ def _turn(role: str, body: str, line: int) -> Turn:
     own = re.sub(_BLOCK, take, body)
     given = re.search(r"(?m)^<!-- given:(.*)-->$", own)
     own = own.replace(given[0], "", 1) if given else own
+    looked = re.search(r"(?m)^<!-- looked:(.*)-->$", own)
+    own = own.replace(looked[0], "", 1) if looked else own
     text = own.lstrip("\n")
     ids = tuple(given[1].split()) if given else ()
-    return Turn(role, _unescape(text.rstrip()), "", tuple(attachments), ids, line=line + len(own) - len(text))
+    turn = Turn(role, _unescape(text.rstrip()), "", tuple(attachments), ids, line=line + len(own) - len(text))
+    return turn._replace(looks=_looks(looked[1])) if looked else turn
+
+
+def _looks(written: str) -> tuple[Look, ...]:
+    try:
+        rows = json.loads(written)
+        return tuple(
+            Look(str(path), int(line), str(version), bool(whole), str(pattern))
+            for path, line, version, whole, pattern in rows
+        )
+    except (ValueError, TypeError):  # edited by hand or by a purge; the model can look again
+        return ()
 
 
 def _escape(text: str) -> str:
@@ -113,6 +139,9 @@ def _unescape(text: str) -> str:
 def render_turn(turn: Turn, number: int) -> str:
     heading = f"## {number} {turn.role} {turn.time or dates.now()}"
     parts = [f"{heading}\n<!-- given: {' '.join(turn.given)} -->" if turn.given else heading]
+    if turn.looks:
+        looks = secrets.redact(json.dumps(turn.looks, ensure_ascii=False)).replace(">", "\\u003e")
+        parts[0] += f"\n<!-- looked: {looks} -->"
     words = thinking.answer(turn.text) if turn.role == "assistant" else turn.text
     parts += [_escape(words).strip("\n")] if words.strip() else []
     for attachment in turn.attachments:
@@ -133,6 +162,12 @@ def last_turn(text: str) -> int:
         if match := re.match(rf"(?m){HEADING}$", text[end + 1 : end + 100]):
             return int(match[1])
     return 0
+
+
+def before_turn(text: str, number: int) -> str:
+    """Returns a transcript without this turn and those after it."""
+    start = next((found for found in re.finditer(rf"(?m)^{HEADING}$", text) if int(found[1]) == number), None)
+    return text[: start.start()].rstrip("\n") + "\n" if start else text
 
 
 def extended(text: str, session: str, turns: Iterable[Turn], header: Mapping[str, Any]) -> str:

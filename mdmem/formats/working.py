@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import count
 
 from mdmem.formats import documents, sections, summaries
 from mdmem.formats.summaries import Summary
@@ -102,7 +103,7 @@ def thread_of(step: str) -> tuple[str, str]:
 def line_session(line: str, text: str) -> str:
     """Returns the conversation that a line of our section came from, or "" if that is not known."""
     thread = re.fullmatch(_LINE, line)
-    return thread[1] if thread else line_origin(line, text)[1]
+    return thread[1].partition(" #")[0] if thread else line_origin(line, text)[1]
 
 
 def without_steps_of(text: str, handoff: str) -> str:
@@ -112,13 +113,13 @@ def without_steps_of(text: str, handoff: str) -> str:
 
 
 def with_threads(text: str, handoff: str) -> str:
-    """Returns a project's working memory with a line for each thread that has a next step in the handoff."""
+    """Returns a project's working memory with a line for each next step in the handoff, named by its thread."""
     threads: Projects = {}
     for words, origin, day in (line_origin(line, handoff) for line in handoff_of(handoff).next):
         name, action = thread_of(words)
-        last_day, earlier = threads.get(name or origin, (day, ""))
-        if dates.parse(last_day):
-            threads[name or origin] = last_day, f"{earlier}; {action}" if earlier else action
+        names = (f"{name or origin}{f' #{number}' * (number > 1)}" for number in count(1))
+        if dates.parse(day):
+            threads[next(free for free in names if free not in threads)] = day, action
     return with_projects(text, threads) if threads or projects_of(text) else text
 
 

@@ -161,6 +161,20 @@ def forget(call: Call, id: Annotated[str, Field(description="A note's id, or tha
         return answer(" ".join(commit.summary for commit in answer.memory.forget(id)) or "Nothing changed.")
 
 
+@_tool()
+def kanban(
+    call: Call,
+    action: Literal["list", "add", "move", "done"],
+    text: Annotated[
+        str, Field(description="A new card's words, ending in @{YYYY-MM-DD} if it has a day; or an id")
+    ] = "",
+    lane: Annotated[str, Field(description="One of the board's lanes; needed only to move")] = "",
+) -> str:
+    """List the open cards of the person's board, the overdue first; or add, move or finish one, as a commit."""
+    with _answering(call) as answer:
+        return answer(answer.memory._kanban_tool(action, text, lane, MOST_TOKENS // 2))
+
+
 @_tool(destructive=True)
 def handoff(
     call: Call,

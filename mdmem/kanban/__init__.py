@@ -3,5 +3,6 @@
 from mdmem.kanban.editing import Board, add, move
 from mdmem.kanban.gathering import gather
 from mdmem.kanban.reading import Card, cards
+from mdmem.kanban.tool import act
 
-__all__ = ["Board", "Card", "add", "cards", "gather", "move"]
+__all__ = ["Board", "Card", "act", "add", "cards", "gather", "move"]

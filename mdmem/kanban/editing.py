@@ -8,7 +8,7 @@ from mdmem.errors import NotFound, Refused, UsageError
 from mdmem.formats import board, gathered
 from mdmem.formats.board import Entry, Lane, without_tag
 from mdmem.formats.gathered import Trace
-from mdmem.kanban import sameness, tasks
+from mdmem.kanban import due, sameness, tasks
 from mdmem.kanban.reading import STALE, Card, Reading, Wording, is_done
 from mdmem.store.history import Commit
 from mdmem.store.workspace import Workspace
@@ -65,6 +65,10 @@ class Editing(Reading):
             known.add(id, self.traces[id].gists, self.traces[id].near)
         return known
 
+    def open_but_for_dates(self) -> dict[str, str]:
+        """Returns each open card's id, by what it asks for on whatever day."""
+        return {Wording.of(entry).undated: id for id, entry in self.entries().items() if not is_done(entry)}
+
     def waiting(self) -> dict[str, Entry]:
         """Returns the gathered cards that nobody has dealt with, by id."""
         return {
@@ -86,6 +90,9 @@ class Editing(Reading):
 
     def done_lane(self) -> Lane | None:
         lanes = [lane for lane in self.file.lanes if not lane.is_archive and not _takes_new_cards(lane)]
+        # In any language, a last lane that has only ticked cards is where finished ones go.
+        last = [lane for lane in self.file.lanes if not lane.is_archive][1:][-1:]
+        lanes += [lane for lane in last if lane.entries and all(entry.ticked for entry in lane.entries)]
         return min(lanes, key=lambda lane: (lane.mark != "Complete", not lane.completes), default=None)
 
     def add(self, lane: Lane, words: str, gist: sameness.Gist, origin: str = "") -> str:
@@ -159,18 +166,23 @@ def _learn(trace: Trace, gist: sameness.Gist) -> None:
 
 
 def _takes_new_cards(lane: Lane) -> bool:
-    return not (lane.is_archive or lane.completes or lane.title.lower() == board.DONE.lower())
+    return not (lane.is_archive or lane.completes or lane.is_named_done)
 
 
 def add(workspace: Workspace, words: str, kind: str | None, lane: str | None) -> Board:
-    """Adds a card by hand. That brings back a deleted card, but makes no second one beside a card that is there."""
+    """Adds a card by hand. That brings back a deleted card, but one that is there only gets the new date."""
     words = _checked(words)
     tag = tasks.kind_named(kind) if kind else tasks.kind_of(words)
     line, gist = words if tasks.tagged_kind(words) == tag else f"{words} #{tag}", sameness.gist(words)
 
     def run(editing: Editing) -> None:
         chosen, cards = _lane(editing, lane) if lane else None, {card.id: card for card in editing.cards()}
-        if id := editing.known(cards).find(gist):
+        id = editing.open_but_for_dates().get(Wording(words, None).undated) or editing.known(cards).find(gist)
+        if id and not cards[id].done and (day := due.of(words)) and day != cards[id].due:
+            entry = editing.entries()[id]
+            editing.file.reword(entry, due.moved(entry.words.partition("\n")[0], day))
+            editing.summary = f"Make card {id} due on {day}"
+        elif id:
             workspace.warn(
                 f"Not added: {cards[id].lane} has “{one_line(cards[id].text, 80)}” already. "
                 f"`mdmem kanban move {id} LANE` moves it."

@@ -16,7 +16,7 @@ from mdmem.formats.board import has_tag
 from mdmem.formats.summaries import Summary
 from mdmem.kanban import sameness, tasks
 from mdmem.kanban.editing import Board, Editing, edit, written
-from mdmem.kanban.reading import GONE, STALE, is_done
+from mdmem.kanban.reading import GONE, STALE, Wording, is_done
 from mdmem.kanban.tasks import Task
 from mdmem.recall import facts
 from mdmem.recall.facts import Fact
@@ -177,9 +177,9 @@ def _withdraw(editing: Editing, id: str) -> None:
 def _add(editing: Editing, items: list[Item]) -> None:
     known = editing.known(editing.traces)
     waiting = Counter(editing.traces[id].origin for id in editing.waiting())
-    room = _room(editing)
+    room, on_board = _room(editing), editing.open_but_for_dates()
     for item in items:
-        if known.find(item.gist):
+        if known.find(item.gist) or (undated := Wording(item.words, None).undated) in on_board:
             continue
         most = MOST_WAITING_IF_FRESH if item.fresh else MOST_WAITING
         if room > 0 and waiting.total() < most and waiting[item.origin] < MOST_OF_A_PAGE:
@@ -187,6 +187,7 @@ def _add(editing: Editing, items: list[Item]) -> None:
             id = editing.add(editing.intake(), f"{item.words} ({item.link}){tag}", item.gist, item.origin)
             known.add(id, editing.traces[id].gists, editing.traces[id].near)
             waiting[item.origin] += 1
+            on_board[undated] = id
             room -= 1
         else:
             editing.left += 1

@@ -11,7 +11,7 @@ from mdmem.errors import Notify, Refused
 from mdmem.formats import board
 from mdmem.formats.board import BoardFile, Entry, has_tag, without_tag
 from mdmem.formats.gathered import PATH, Trace, parse_line
-from mdmem.kanban import sameness, tasks
+from mdmem.kanban import due, sameness, tasks
 from mdmem.store.store import Store
 from mdmem.store.workspace import Workspace
 from mdmem.text import dates, secrets, wikilinks
@@ -37,6 +37,7 @@ class Card:
     board: str
     archived: bool = False
     source_gone: bool = False
+    due: str | None = None
 
 
 class Wording(NamedTuple):
@@ -59,6 +60,10 @@ class Wording(NamedTuple):
         """The gist of the card's first line. The other lines are remarks on it."""
         return sameness.gist(self.text.partition("\n")[0])
 
+    @property
+    def undated(self) -> str:
+        return sameness.gist(due.without(self.text.partition("\n")[0])).whole
+
 
 class Reading:
     """The nearest store's board as it is now."""
@@ -68,6 +73,8 @@ class Reading:
         self.path = str(store.root / board.PATH)
         self.file = _read_board(store)
         self.traces = _read_traces(store, workspace.warn)
+        if strays := self.file.strays:
+            workspace.warn(f"{self.path} has {strays:,} task(s) under no heading. Put a `## Lane` above them.")
 
     def entries(self) -> dict[str, Entry]:
         """Returns the entries by id. One typed by hand gets its id from its words, so none need be written."""
@@ -98,6 +105,7 @@ class Reading:
             board=self.path,
             archived=entry.lane.is_archive,
             source_gone=has_tag(entry.words, GONE),
+            due=due.of(entry.words),
         )
 
     def was_moved(self, entry: Entry, trace: Trace) -> bool:
@@ -117,7 +125,7 @@ class Reading:
 
 def is_done(entry: Entry) -> bool:
     lane = entry.lane
-    return entry.ticked or lane.is_archive or lane.mark == "Complete" or lane.title.lower() == board.DONE.lower()
+    return entry.ticked or lane.is_archive or lane.mark == "Complete" or lane.is_named_done
 
 
 def cards(workspace: Workspace) -> list[Card]:

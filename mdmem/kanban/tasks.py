@@ -19,7 +19,9 @@ _LABELS = r"to[- ]?dos?|next|next (?:steps?|actions?)|action items?|follow[- ]up
 MAY_HAVE_ONE = re.compile(r"(?i)\[[ x/-]\]|to[- ]?do|next|action|follow[- ]up|idea")
 _BOX = re.compile(r"\[([ xX/-])\]\s+(.*)", re.DOTALL)
 # "Next: ..." may end a line of the working memory. In a vault it as often starts a link to the next page.
-_LABELLED = re.compile(rf"(?im)(?:^|(?<=[.;] ))[*_]*(?:(?:{_LABELS}|action)[*_]*:[*_]*|(?-i:TODO)\b|(?=idea:))\s*(.+)")
+_LABELLED = re.compile(
+    rf"(?im)(?:^|(?<=[.;] ))[*_]*(?:(?:{_LABELS}|action)[*_]*:(?!:)[*_]*|(?-i:TODO)\b(?!::)|(?=idea:(?!:)))\s*(.+)"
+)
 _TASK_HEADING = re.compile(rf"(?i)\W*(?:{_LABELS})\W*")
 _IDLE_HEADING = re.compile(r"(?i)\W*archived?\W*|.*\b(?:checklist|packing|shopping|groceries|ingredients|habits?)\b.*")
 _NOTHING = re.compile(r"(?i)\W*(?:none|nothing\b.*|n/a|tbd|no (?:further|next|more) .*|done)?\W*")

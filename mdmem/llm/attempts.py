@@ -14,6 +14,7 @@ from mdmem.llm.route import Route
 # All in seconds.
 BACKOFF = (1.0, 3.0)  # one for each retry
 LONGEST_WAIT = 10.0
+LONG_WAIT = 15.0  # of silence, after which the person is told
 DEADLINE = 600.0  # for a reply, retries included
 OWN_HARDWARE_DEADLINE = 1800.0
 
@@ -34,6 +35,7 @@ class Attempts:
         self._refused = refused
         self._notify = notify
         self._listener = listener
+        self._patience = LONG_WAIT * (3 if route.own_hardware else 1)
         self._waits = list(BACKOFF)
         self._timeout = OWN_HARDWARE_DEADLINE if route.own_hardware else DEADLINE
         self._deadline = time.monotonic() + self._timeout
@@ -67,12 +69,20 @@ class Attempts:
         sent = {**route.arguments, **arguments, "messages": messages, "timeout": self._timeout, "max_retries": 0}
         if self._streams(arguments):
             self._listener.restart()
-            response = exchange.streamed(sent, self._deadline, self._listener.hear)
+            response = exchange.streamed(sent, self._deadline, self._listener.hear, self._silent)
         else:
             response = exchange.whole(sent, self._deadline)
         reply = exchange.to_reply(response, 0.0 if route.own_hardware else exchange.price(response, sent["model"]))
         self._listener.finish(response.choices[0].message.content or "", reply.text)
         return reply
+
+    def _silent(self, seconds: float) -> None:
+        self._listener.wait()
+        if seconds >= self._patience:
+            self._notify(
+                f"{self._route.name} has sent nothing for {self._patience:g} s. Still waiting; you can stop it."
+            )
+            self._patience *= 6
 
     def _wait(self, failure: Failure) -> bool:
         """Sleeps before a retry and returns True, or returns False if the failure is not worth one."""
@@ -83,7 +93,10 @@ class Attempts:
         if seconds > LONGEST_WAIT or time.monotonic() + seconds >= self._deadline:
             return False
         self._notify(f"{self._route.name} {failure.kind.value}; trying again in {seconds:g} s")
-        time.sleep(seconds)
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            self._listener.wait()
+            time.sleep(min(left, exchange.MOMENT))
         return True
 
     def _record_refused(self, dropped: list[str]) -> None:

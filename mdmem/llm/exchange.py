@@ -3,15 +3,19 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from mdmem.llm import loading
 from mdmem.llm.failures import Failure, Kind, diagnose
 from mdmem.llm.messages import Reply, ToolCall
 from mdmem.text import thinking
+
+MOMENT = 0.2  # seconds
+_END = object()
 
 
 def whole(request: dict[str, Any], deadline: float) -> Any:
@@ -30,13 +34,19 @@ def whole(request: dict[str, Any], deadline: float) -> Any:
         return response.result(timeout=deadline - time.monotonic())
 
 
-def streamed(request: dict[str, Any], deadline: float, on_text: Callable[[str], None]) -> Any:
-    chunks = []
-    with closing(_chunks(request, deadline)) as stream:
-        for chunk in stream:
-            chunks.append(chunk)
-            if chunk.choices and (text := chunk.choices[0].delta.content):
+def streamed(
+    request: dict[str, Any], deadline: float, on_text: Callable[[str], None], on_wait: Callable[[float], None]
+) -> Any:
+    """Returns a streamed response, put together. `on_wait` is told often for how many seconds nothing has come."""
+    chunks, heard = [], time.monotonic()
+    with closing(_Stream(request)) as stream:
+        while (chunk := stream.next(deadline)) is not _END:
+            if chunk is not None:
+                chunks.append(chunk)
+                heard = time.monotonic()
+            if chunk is not None and chunk.choices and (text := chunk.choices[0].delta.content):
                 on_text(text)
+            on_wait(time.monotonic() - heard)
     with _diagnosed(deadline):
         return loading.litellm().stream_chunk_builder(chunks, messages=request["messages"])
 
@@ -88,21 +98,45 @@ def price(response: Any, model: str) -> float | None:
         return None
 
 
-def _chunks(request: dict[str, Any], deadline: float) -> Generator[Any, None, None]:
-    """Yields a stream's chunks. As a generator, it never takes what the consumer raises for the model's failure."""
-    with _diagnosed(deadline):
-        stream = loading.litellm().completion(**request, stream=True)
-        watchdog = threading.Timer(deadline - time.monotonic(), stream.close)
-        watchdog.daemon = True
+class _Stream:
+    """A stream that is read on a thread, so that its reader can leave even while the server says nothing."""
+
+    def __init__(self, request: dict[str, Any]) -> None:
+        self._arrived: SimpleQueue[Any] = SimpleQueue()
+        self._opened: Future[Any] = Future()
+        self._is_left = False
+        threading.Thread(target=self._read, args=(request,), daemon=True).start()
+
+    def _read(self, request: dict[str, Any]) -> None:
         try:
-            watchdog.start()
-            yield from iter(lambda: next(stream, None), None)
-        finally:
-            watchdog.cancel()
-            stream.close()
-        # The last chunk says "stop" even when the connection just ended. These record what really arrived.
-        if not (stream.received_finish_reason or stream.intermittent_finish_reason):
-            raise Failure(Kind.BROKEN)
+            stream = loading.litellm().completion(**request, stream=True)
+            self._opened.set_result(stream)
+            while not self._is_left and (chunk := next(stream, None)) is not None:
+                self._arrived.put(chunk)
+            # The last chunk says "stop" even when the connection just ended. These record what really arrived.
+            is_whole = stream.received_finish_reason or stream.intermittent_finish_reason
+            self._arrived.put(_END if is_whole else Failure(Kind.BROKEN))
+        except Exception as error:
+            self._arrived.put(error)
+
+    def next(self, deadline: float) -> Any:
+        """Returns a chunk, `_END`, or None if nothing has come for a moment."""
+        with _diagnosed(deadline), suppress(Empty):
+            if time.monotonic() >= deadline:
+                raise TimeoutError
+            if isinstance(chunk := self._arrived.get(timeout=MOMENT), Exception):
+                raise chunk
+            return chunk
+        return None
+
+    def close(self) -> None:
+        self._is_left = True
+        self._opened.add_done_callback(_hang_up)
+
+
+def _hang_up(opened: Future[Any]) -> None:
+    with suppress(Exception):  # the reading thread may be in the middle of it, and then ends at its next chunk
+        opened.result().close()
 
 
 @contextmanager

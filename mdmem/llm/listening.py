@@ -15,7 +15,13 @@ class Listener:
     `habit` then says that this model's words must wait for the mark.
     """
 
-    def __init__(self, on_text: Callable[[str], None] | None, habit: Path, notify: Notify) -> None:
+    def __init__(
+        self,
+        on_text: Callable[[str], None] | None,
+        habit: Path,
+        notify: Notify,
+        on_wait: Callable[[], None] | None = None,
+    ) -> None:
         self.is_wanted = on_text is not None
         self.shown = ""
         self._on_text = on_text
@@ -23,6 +29,12 @@ class Listener:
         self._waits = habit.exists()
         self._notify = notify
         self._heard = ""
+        self._on_wait = on_wait
+
+    def wait(self) -> None:
+        """Called often while nothing can be shown. It raises if the person has stopped waiting."""
+        if self._on_wait:
+            self._on_wait()
 
     def restart(self) -> None:
         self._heard = ""

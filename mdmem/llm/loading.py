@@ -23,6 +23,14 @@ ENVIRONMENT = {
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
 }
 
+# What litellm imports only when it is first asked something.
+AT_FIRST_REQUEST = (
+    "openai.resources",
+    "openai.lib.streaming.chat",
+    "httpcore",
+    "litellm.litellm_core_utils.default_encoding",
+)
+
 _starting = threading.Lock()
 _module: Future[Any] = Future()
 

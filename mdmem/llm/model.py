@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mdmem.errors import Notify, Progress
-from mdmem.llm import loading, ollama, request, route
+from mdmem.llm import loading, ollama, request, route, warm
 from mdmem.llm.attempts import Attempts
 from mdmem.llm.embedded.server import Server
 from mdmem.llm.embedded.weights import Weights
@@ -32,7 +32,10 @@ class Model:
         window: int | None = None,
         notify: Notify,
         progress: Progress,
+        stay_warm: bool = False,
     ) -> None:
+        """With `stay_warm`, requests go through a process that keeps litellm loaded for the next command."""
+        self._cache = cache
         self.name = name
         self.embedded = name == "local" or name.startswith("local/")
         self._api_base = api_base
@@ -43,6 +46,7 @@ class Model:
         self._habit = cache / "thinks-first" / re.sub(r"[^\w.-]+", "--", name)[-100:]
         self._server: Server | None = None
         self._refused: set[str] = set()
+        self._stays_warm = stay_warm and not self.embedded and warm.IS_POSSIBLE
 
     @property
     def window(self) -> int:
@@ -62,7 +66,8 @@ class Model:
 
     def warm(self) -> None:
         """Start importing litellm in the background."""
-        loading.warm()
+        if not (self._stays_warm and warm.start()):
+            loading.warm()
 
     def fetch(self) -> None:
         """Download an embedded model if it is missing. Nothing else ever downloads."""
@@ -86,6 +91,7 @@ class Model:
         choices: Sequence[str] | None = None,
         exact: bool = False,
         on_text: Callable[[str], None] | None = None,
+        on_wait: Callable[[], None] | None = None,
     ) -> Reply:
         """Ask once, or raise ModelError. Only an embedded model is bound by `schema` and `choices`."""
         arguments: dict[str, Any] = {"messages": messages, "max_tokens": self._with_thinking(max_tokens)}
@@ -98,8 +104,22 @@ class Model:
             arguments["response_format"] = request.json_format(schema)
         if exact:
             arguments["temperature"] = 0
-        listener = Listener(on_text, self._habit, self._notify)
-        return Attempts(self._route(), self._refused, self._notify, listener).run(arguments)
+        if self._stays_warm:
+            job = warm.Job(self.name, self._api_base, str(self._cache), self._window, arguments, bool(on_text))
+            if reply := warm.ask(job, self._refused, on_text, on_wait, self._notify):
+                return reply
+        return self.exchange(arguments, self._refused, on_text, on_wait)
+
+    def exchange(
+        self,
+        arguments: dict[str, Any],
+        refused: set[str],
+        on_text: Callable[[str], None] | None,
+        on_wait: Callable[[], None] | None = None,
+    ) -> Reply:
+        """Makes a request in this process."""
+        listener = Listener(on_text, self._habit, self._notify, on_wait)
+        return Attempts(self._route(), refused, self._notify, listener).run(arguments)
 
     def close(self) -> None:
         """Free an embedded model's memory. A later reply loads it again."""

@@ -140,7 +140,7 @@ def edit(workspace: Workspace, id: str, editor: Callable[[str], str]) -> list[Co
     store = workspace.store(note.scope)
     path = store.relative(note.path)
     before = store.read_bytes(path) or b""
-    after = editor(disk.decode(before))
+    after = notes.retyped(disk.decode(before), editor(disk.decode(before)))
     check_edit(after, disk.decode(before))
     with writing(workspace, "edit", [store]) as change:
         if store.read_bytes(path) != before:

@@ -5,9 +5,10 @@ from typing import Any
 
 from mdmem.checks.edits import check_edit
 from mdmem.errors import NotFound, Refused
-from mdmem.formats import notes
+from mdmem.formats import notes, writes
 from mdmem.formats.notes import Note, Proposal
 from mdmem.notes import promote, proposals
+from mdmem.notes import writing as documents
 from mdmem.notes.editing import with_text
 from mdmem.store import dismissals
 from mdmem.store.history import Commit
@@ -36,6 +37,7 @@ class Held(Note):
     project: str | None  # the folder in which it is decided
     question: str
     choices: tuple[str, ...]  # of accept, edit, keep_both, reverse and reject
+    diff: tuple[str, ...] = ()  # of a write to a document, whose `text` is then what would be written
 
 
 def held(workspace: Workspace, everywhere: bool = False) -> list[Held]:
@@ -47,7 +49,34 @@ def held(workspace: Workspace, everywhere: bool = False) -> list[Held]:
     return sorted(found.values(), key=lambda note: (dates.moment_of(note.created), note.id))
 
 
+def _waiting_write(workspace: Workspace, note: Note, write: writes.Write) -> Held:
+    question, choices = f"Write {write.citation}?", ("accept", "edit", "reject")
+    try:
+        diff = documents.diff(documents.target_of(workspace, write.citation), write)
+    except Refused as error:
+        diff, note = (), replace(note, proposed=Proposal(writes.OP, (), str(error)))
+    project = str(workspace.project.project) if workspace.project else None
+    fields: dict[str, Any] = vars(note) | {"text": write.text, "choices": choices if diff else choices[-1:]}
+    return Held(**fields, question=question, targets=(), against=None, project=project, diff=diff)
+
+
+def _settle_write(change: Change, id: str, words: str | None, is_accepted: bool) -> bool:
+    """Carries out or drops a waiting write, if `id` is one. It is no fact, so it is not archived."""
+    note = find_note(change.notes, id)
+    if not (write := writes.of(note)):
+        return False
+    change.summary = f"Reject: a write to {write.citation}"
+    if is_accepted:
+        edited = write if words is None else write._replace(text=words)
+        documents.apply(change, documents.target_of(change.workspace, write.citation), edited)
+    draft = change.draft(note.scope)
+    draft.put(draft.store.relative(note.path), None)
+    return True
+
+
 def _with_evidence(workspace: Workspace, note: Note, known: list[Note]) -> Held:
+    if write := writes.of(note):
+        return _waiting_write(workspace, note, write)
     targets, against = note.proposed.targets if note.proposed else (), proposals.against(note)
     named = [other for other in known if other.id.startswith(targets) or other.id == against] if targets else []
     op = (note.proposed or _PLAIN_ADD).op
@@ -75,29 +104,34 @@ def _find_held(change: Change, id: str) -> Held:
 def accept(workspace: Workspace, id: str, words: str | None, keep_both: bool, reverse: bool) -> list[Commit]:
     with writing(workspace, "review") as change:
         note = _find_held(change, id)
-        if any(proposal.id == note.id for proposal in proposals.outdated(change.notes)):
-            raise Refused(f"Nothing was changed: {note.id} is about a note that has changed since. Reject it.")
-        note = _reversed(note) if reverse else note
-        op = (note.proposed or _PLAIN_ADD).op
-        targets = [] if keep_both else _still_live(change, note)
-        change.summary = f"Accept: {one_line(words or _in_words(note), 200)}"
-        if words is not None:
-            check_edit(words, "")
-        if keep_both:
-            _dismiss(change, note)
-        if words is not None and _is_doubted(note):
-            _correct(change, note, words)
-        elif op in _REQUESTS and words is None:
-            _grant(change, note, op, targets)
-        else:  # a request that was reworded is the corrected fact
-            draft = change.draft(note.scope)
-            draft.rewrite(draft.store.relative(note.path), lambda old: old if words is None else with_text(old, words))
-            if op == "digest":
-                _file_digest(change, note)
-            else:
-                _admit(change, note, op, targets, is_reworded=words is not None and words.strip() != note.text)
-        proposals.withdraw(change, proposals.outdated(change.notes))
+        if not _settle_write(change, id, words, is_accepted=True):
+            _accept(change, note, words, keep_both, reverse)
     return change.commits
+
+
+def _accept(change: Change, note: Held, words: str | None, keep_both: bool, reverse: bool) -> None:
+    if any(proposal.id == note.id for proposal in proposals.outdated(change.notes)):
+        raise Refused(f"Nothing was changed: {note.id} is about a note that has changed since. Reject it.")
+    note = _reversed(note) if reverse else note
+    op = (note.proposed or _PLAIN_ADD).op
+    targets = [] if keep_both else _still_live(change, note)
+    change.summary = f"Accept: {one_line(words or _in_words(note), 200)}"
+    if words is not None:
+        check_edit(words, "")
+    if keep_both:
+        _dismiss(change, note)
+    if words is not None and _is_doubted(note):
+        _correct(change, note, words)
+    elif op in _REQUESTS and words is None:
+        _grant(change, note, op, targets)
+    else:  # a request that was reworded is the corrected fact
+        draft = change.draft(note.scope)
+        draft.rewrite(draft.store.relative(note.path), lambda old: old if words is None else with_text(old, words))
+        if op == "digest":
+            _file_digest(change, note)
+        else:
+            _admit(change, note, op, targets, is_reworded=words is not None and words.strip() != note.text)
+    proposals.withdraw(change, proposals.outdated(change.notes))
 
 
 def _reversed(note: Held) -> Held:
@@ -176,14 +210,19 @@ def _file_digest(change: Change, note: Held) -> None:
 def reject(workspace: Workspace, id: str) -> list[Commit]:
     with writing(workspace, "review") as change:
         note = _find_held(change, id)
-        if not any(proposal.id == note.id for proposal in proposals.outdated(change.notes)):
-            _dismiss(change, note)
-        if _is_doubted(note):  # it was believed until now
-            change.draft(note.scope).retire(note, "marked as wrong", proposed=None)
-        else:
-            _close(change, note, "rejected")
-        change.summary = f"Reject: {one_line(_in_words(note), 200)}"
+        if not _settle_write(change, id, None, is_accepted=False):
+            _reject(change, note)
     return change.commits
+
+
+def _reject(change: Change, note: Held) -> None:
+    if not any(proposal.id == note.id for proposal in proposals.outdated(change.notes)):
+        _dismiss(change, note)
+    if _is_doubted(note):  # it was believed until now
+        change.draft(note.scope).retire(note, "marked as wrong", proposed=None)
+    else:
+        _close(change, note, "rejected")
+    change.summary = f"Reject: {one_line(_in_words(note), 200)}"
 
 
 def _close(change: Change, note: Note, how: str) -> None:

@@ -31,6 +31,7 @@ class Question(NamedTuple):
     pairs: tuple[tuple[str, str], ...]  # of terms that stand side by side
     asks_when: bool
     is_asked: bool  # a question or a look-up, and not a task or a remark
+    unfinished: str = ""  # the one of `weights` that is still being typed
 
     @property
     def subject(self) -> set[str]:
@@ -58,6 +59,8 @@ def read(request: Request, follows_up: bool = False) -> Question:
     for term in text.terms(period.words) if period else ():
         weights[term] = DATE_WEIGHT
     weights |= dict.fromkeys(_common_names(query, is_all=not terms and not request.unasked), 1.0)
+    unfinished = _unfinished(query) if request.typing else ""
+    weights |= {unfinished: 1.0} if unfinished else {}
     follows_up = bool(request.earlier) and (follows_up or _is_follow_up(query, len(weights)))
     small_talk = request.unasked and not re.search(english.QUESTION, query.lower()) and is_small_talk(query)
     if follows_up:
@@ -67,7 +70,13 @@ def read(request: Request, follows_up: bool = False) -> Question:
     pairs = tuple(dict.fromkeys(pairwise(terms)))[:MOST_TERMS]
     asks_when = query.lower().lstrip().removeprefix("and ").startswith(_WHEN)
     is_asked = not request.unasked or bool(re.search(english.ASKING, query.lower()))
-    return Question(weights, period, files, small_talk, words, pairs, asks_when, is_asked)
+    return Question(weights, period, files, small_talk, words, pairs, asks_when, is_asked, unfinished)
+
+
+def _unfinished(query: str) -> str:
+    """Returns the last word as a term starts. A common word has no term, and may yet become one that does."""
+    last = re.search(r"[^\W_]+\Z", query[-100:])
+    return next(iter(text.terms(last[0])[-1:]), last[0].lower()) if last else ""
 
 
 def _common_names(query: str, is_all: bool) -> list[str]:

@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections.abc import Callable
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
 from mdmem import disk, text
 from mdmem.errors import NotFound, Refused
-from mdmem.formats import transcripts, working
+from mdmem.formats import documents, transcripts, working
 from mdmem.index import source_index, sources
 from mdmem.index.source_index import SourceIndex
 from mdmem.index.sources import Source
@@ -24,6 +26,9 @@ class Reading(NamedTuple):
     text: str
     outside: bool  # not from a store, so its words are no one's in particular
     is_searched: bool  # recall may send it anyway
+    citation: str = ""  # of a document or a file of the project's
+    version: str = ""
+    is_whole: bool = False  # nothing of the file is cut or redacted
 
     @property
     def framed(self) -> str:
@@ -37,7 +42,7 @@ def read(workspace: Workspace, path: str, first_line: int, budget: int) -> Readi
         path = find_note(workspace.notes(), path).path
     if commit := re.fullmatch(r"git:([0-9a-f]{7,64})", path):
         return _commit(workspace, commit[1], first_line, budget)
-    for source, relative in _locations(places, path):
+    for source, relative in locations(places, path):
         file = disk.inside(source.root, relative)
         if not file or not file.is_file():
             continue
@@ -46,14 +51,24 @@ def read(workspace: Workspace, path: str, first_line: int, budget: int) -> Readi
             lines = dict(enumerate(content.split("\n"), 1))
         elif source.store and source.kind(relative) != "document":
             lines = source_index.consult(workspace, places, lambda indexes: _visible(indexes, source, relative))  # noqa: B023
-        elif _may_read(workspace, source, relative):
-            lines = dict(enumerate(secrets.redact(disk.read_text(file)).split("\n"), 1))
+        elif may_read(workspace, source)(relative):
+            return _document(source, relative, disk.read_text(file), first_line, budget)
         else:
             raise Refused(f"{path} is ignored or excluded, so it is not read.")
-        return Reading(
-            _page(lines, first_line, budget), not source.store, source.scope != "repo" or _is_searched(source, relative)
-        )
+        return Reading(_page(lines, first_line, budget), False, True)
     raise NotFound(f"There is no file {path}. Give a path as recall cites it, or one from the project's top folder.")
+
+
+def _document(source: Source, path: str, content: str, first_line: int, budget: int) -> Reading:
+    page = _page(dict(enumerate(secrets.redact(content).split("\n"), 1)), first_line, budget)
+    searched = source.scope != "repo" or is_searched(source, path)
+    return Reading(
+        page, not source.store, searched, source.prefix + path, version_of(content), page == content or not content
+    )
+
+
+def version_of(content: str) -> str:
+    return sha256(content.encode("utf-8", "replace")).hexdigest()[:12]
 
 
 def _commit(workspace: Workspace, id: str, first_line: int, budget: int) -> Reading:
@@ -69,17 +84,17 @@ def _commit(workspace: Workspace, id: str, first_line: int, budget: int) -> Read
 
 def trust_of(workspace: Workspace, path: str) -> str:
     """Returns how far the file at an absolute path is trusted, as one of the values of `Attachment.trust`."""
-    for source, relative in sorted(_locations(sources.of(workspace), path), key=lambda place: len(place[1])):
+    for source, relative in sorted(locations(sources.of(workspace), path), key=lambda place: len(place[1])):
         if source.store and source.kind(relative) in ("note", "transcript", "summary"):
             break  # as a whole file, it may have what recall hides
-        if _is_searched(source, relative):
+        if is_searched(source, relative):
             return transcripts.KNOWN
-        if source.scope == "repo" and disk.inside(source.root, relative) and _may_read(workspace, source, relative):
+        if source.scope == "repo" and disk.inside(source.root, relative) and may_read(workspace, source)(relative):
             return transcripts.PROJECT
     return transcripts.UNTRUSTED
 
 
-def _locations(places: list[Source], path: str) -> list[tuple[Source, str]]:
+def locations(places: list[Source], path: str) -> list[tuple[Source, str]]:
     if os.path.isabs(path):
         within = (place for place in places if Path(path).is_relative_to(place.root))
         return [(place, Path(path).relative_to(place.root).as_posix()) for place in within]
@@ -89,15 +104,26 @@ def _locations(places: list[Source], path: str) -> list[tuple[Source, str]]:
     return [(place, path) for place in places if place.scope != "mount"]
 
 
-def _may_read(workspace: Workspace, source: Source, path: str) -> bool:
-    if source.scope == "repo":
-        in_store = any((folder / SETTINGS_FILE).exists() for folder in (source.root / path).parents)
-        excluded = sources.exclusions_of(workspace, source.root).cover(path)
-        return not in_store and not excluded and not outer.ignores(source.root, path)
-    return _is_searched(source, path)
+def may_read(workspace: Workspace, source: Source) -> Callable[[str], bool]:
+    """Returns the test of whether a model may read a file of this source. In the project it takes folders too."""
+    if source.scope != "repo":
+        return lambda path: is_searched(source, path) or (bool(source.store) and _is_a_prompt(path))
+    excluded, ignored = sources.exclusions_of(workspace, source.root), outer.ignoring(source.root)
+
+    def test(path: str) -> bool:
+        folders = (source.root / path / "-").parents
+        return not (
+            any((folder / SETTINGS_FILE).exists() for folder in folders) or excluded.cover(path) or ignored(path)
+        )
+
+    return test
 
 
-def _is_searched(source: Source, path: str) -> bool:
+def _is_a_prompt(path: str) -> bool:
+    return path.startswith("prompts/") and documents.is_markdown(path.rpartition("/")[2])
+
+
+def is_searched(source: Source, path: str) -> bool:
     parts = path.split("/")
     folders = ["/".join(parts[:count]) + "/" for count in range(1, len(parts))]
     return source.has(path) and all(map(source.wanted, folders)) and not any(part.startswith(".") for part in parts)

@@ -78,6 +78,7 @@ class Request(NamedTuple):
     counted: bool = True  # in the ledger
     watched: bool = False  # a watcher has just brought the indexes up to date, so no file is looked at
     commits: bool = True  # the project's git history is searched too
+    typing: bool = False  # the last word may be only the start of one
     # In a conversation:
     loaded: Loaded | None = None
     unasked: bool = False  # nobody looked it up: it is offered beside a message, so silence is a good answer

@@ -21,6 +21,7 @@ _A_TIME = (
 _SHORTEST = 0.7  # of the average length
 _SHORTEST_KIN = 4
 _MOST_KIN = 6
+_MOST_COMPLETIONS = 40
 _MANY = 500  # passages
 _MOST_WITH_KIN = 12  # a long message has words enough without them
 
@@ -40,6 +41,7 @@ class Statistics:
         self.counts = counts = Counts.total(index.counts() for index in indexes)
         self.passage_length = counts.terms / counts.passages if counts.passages else 1.0
         self.block_length = counts.terms / counts.blocks if counts.blocks else 1.0
+        self._unfinished = question.unfinished
         with_kin = len(question.weights) <= _MOST_WITH_KIN
         found = [self._term(text, weight, with_kin) for text, weight in question.weights.items()]
         known = [term for term in found if term.passages or term.kin]
@@ -68,9 +70,15 @@ class Statistics:
     def _term(self, text: str, weight: float, with_kin: bool) -> Term:
         blocks, passages = self._frequency(text)
         kin = self._kin(text, known=bool(blocks)) if with_kin else {}
+        kin = self._completions(text) | kin if text == self._unfinished else kin
         total = self.counts.passages
         idf, block_idf = weight * _idf(total, passages), weight * _idf(self.counts.windows, blocks)
         return Term(text, idf, block_idf, passages, tuple(kin), weight * _idf(total, passages + sum(kin.values())))
+
+    def _completions(self, start: str) -> dict[str, int]:
+        found = {term: count for index in self._indexes for term, count in index.vocabulary(start).items()}
+        longer = sorted((term for term in found if term != start), key=lambda term: (-found[term], term))
+        return {term: found[term] for term in longer[:_MOST_COMPLETIONS]}
 
     def _kin(self, text: str, known: bool) -> dict[str, int]:
         """Returns the terms that start with `text` or that it starts with, and its near misses if it is unknown."""

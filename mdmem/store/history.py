@@ -38,6 +38,7 @@ class Commit:
     agent: str | None = None
     details: tuple[str, ...] = ()
     patch: str | None = None
+    change: str | None = None  # the same in both stores for a change to both, which is undone as one
 
 
 class Step(NamedTuple):
@@ -67,7 +68,7 @@ def message_of(summary: str, trailers: Mapping[str, str | None]) -> str:
 
 def describe_edits(paths: list[str]) -> str:
     more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
-    return f"Edit by hand: {paths[0]}{more}"
+    return f"Edit by hand: {min(paths, key=lambda path: path.startswith('transcripts/'))}{more}"
 
 
 def trailers_of(record: Record) -> dict[str, str]:
@@ -87,6 +88,7 @@ def commit_of(store: Store, record: Record, patch: str | None = None) -> Commit:
         agent=trailers_of(record).get("Agent"),
         details=tuple(line[2:] for line in body.split("\n") if line.startswith("- ")),
         patch=patch,
+        change=trailers_of(record).get("Change"),
     )
 
 
@@ -170,10 +172,11 @@ def wordings(store: Store) -> Iterator[dict[str, Any]]:
 def _patch(step: Step) -> str:
     lines: list[str] = []
     for path, blobs in sorted(step.git.changes(step.record).items()):
-        if not router.is_generated(path):
-            old, new = (_lines(step.git, blob) for blob in blobs)
-            names = [f"{side}/{path}" if blob else "/dev/null" for side, blob in zip("ab", blobs, strict=True)]
-            lines += difflib.unified_diff(old, new, names[0], names[1], lineterm="")
+        old, new = (_lines(step.git, blob) for blob in blobs)
+        if router.is_generated(path):  # only what the person wrote in it
+            old, new = (router.own_lines("\n".join(version)) for version in (old, new))
+        names = [f"{side}/{path}" if blob else "/dev/null" for side, blob in zip("ab", blobs, strict=True)]
+        lines += difflib.unified_diff(old, new, names[0], names[1], lineterm="")
     return secrets.redact("\n".join(lines))
 
 

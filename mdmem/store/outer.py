@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -132,6 +134,11 @@ def tracks(store: Path) -> bool:
 
 def ignores(root: Path, relative: str) -> bool:
     """Whether git would ignore this file of the working tree at `root`."""
+    return ignoring(root)(relative)
+
+
+def ignoring(root: Path) -> Callable[[str], bool]:
+    """Returns `ignores` for many paths. That of a folder ends in a slash."""
     from dulwich.config import StackedConfig
     from dulwich.ignore import IgnoreFilter, IgnoreFilterManager, default_user_ignore_filter_path
 
@@ -140,9 +147,14 @@ def ignores(root: Path, relative: str) -> bool:
     files = [Path(default_user_ignore_filter_path(StackedConfig.default())).expanduser()]
     files += [outer.common_dir / "info" / "exclude"] if outer else []
     rules = IgnoreFilterManager(str(top), [IgnoreFilter.from_path(f) for f in files if f.is_file()], False)
-    parts = (root / relative).relative_to(top).parts
-    folders = ["/".join(parts[:count]) + "/" for count in range(1, len(parts))]
-    return any(rules.is_ignored(path) for path in [*folders, "/".join(parts)])
+    is_ignored = cache(rules.is_ignored)
+
+    def test(relative: str) -> bool:
+        parts = (root / relative).relative_to(top).parts
+        folders = ["/".join(parts[:count]) + "/" for count in range(1, len(parts))]
+        return any(map(is_ignored, [*folders, "/".join(parts) + "/" * relative.endswith("/")]))
+
+    return test
 
 
 class Person(NamedTuple):

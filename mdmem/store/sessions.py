@@ -114,10 +114,16 @@ def read(store: Store, session: str) -> Transcript:
     return transcripts.parse(session, store.read(transcripts.path_of(session)))
 
 
-def append(store: Store, session: str, turns: Iterable[Turn], header: Mapping[str, Any]) -> int:
-    """Add turns, all or none, and return the last one's number. `header` is used if the file is new."""
+def append(store: Store, session: str, turns: Iterable[Turn], header: Mapping[str, Any], replacing: int = 0) -> int:
+    """Add turns, all or none, and return the last one's number. `header` is used if the file is new.
+
+    They take the place of the turn `replacing` and of those after it.
+    """
     with locked(store, session):
-        text = transcripts.extended(as_written(store, session), session, turns, header)
+        before = as_written(store, session)
+        text = transcripts.extended(
+            transcripts.before_turn(before, replacing) if replacing else before, session, turns, header
+        )
         save(store, session, text)
     return transcripts.last_turn(text)
 

@@ -105,7 +105,7 @@ def _revert(workspace: Workspace, draft: Draft, step: Step) -> None:
     changes = {
         path: (draft.git.blob(old) if old else None, draft.git.blob(new) if new else None)
         for path, (old, new) in draft.git.changes(step.record).items()
-        if not path.startswith(transcripts.FOLDER) and (not router.is_generated(path) or _is_hand_edit(step))
+        if not path.startswith(transcripts.FOLDER) and (not router.is_generated(path) or _is_typed(step))
     }
     restored = {_note_id(path, old) for path, (old, _) in changes.items() if old}
     by_path = {draft.store.relative(note.path): note for note in draft.notes}
@@ -173,6 +173,10 @@ def _same_but_for_generated(path: str, first: bytes | None, second: bytes | None
 
 def _is_hand_edit(step: Step) -> bool:
     return step.trailers.get("Kind", history.HAND_EDIT) == history.HAND_EDIT
+
+
+def _is_typed(step: Step) -> bool:
+    return _is_hand_edit(step) or step.trailers.get("Kind") == "edit"
 
 
 def _note_id(path: str, data: bytes) -> str | None:

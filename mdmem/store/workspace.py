@@ -119,6 +119,11 @@ class Workspace:
         other.start = store.project or self.start
         return other
 
+    @property
+    def writer(self) -> str:
+        """The program that a note or a handoff says that it came through."""
+        return self.agent or ("ui" if self.surface == "ui" else "cli")
+
     def as_agent(self, name: str) -> "Workspace":
         other = copy(self)
         other.agent = self.agent or name

@@ -63,6 +63,18 @@ def writing(workspace: Workspace, kind: str, stores: Iterable[Store] | None = No
         _pack_if_due(draft.store)
 
 
+def commit_hand_edits(workspace: Workspace) -> None:
+    """Commits the person's own edits now, if there are any. A conversation that is going on is no reason to."""
+    try:
+        with history.repositories(workspace) as gits:
+            edits = {store: _hand_edits(workspace, Draft(store, git)) for store, git in gits.items()}
+        if edited := [store for store in edits if any(not path.startswith("transcripts/") for path in edits[store])]:
+            with writing(workspace, history.HAND_EDIT, edited):
+                pass
+    except (StoreError, Refused) as error:
+        workspace.warn(f"Edits from another editor are not listed yet. {error}")
+
+
 def _pack_if_due(store: Store) -> None:
     with suppress(OSError, StoreError):  # it is due again after the next change
         if objects.needs_packing(store.root / ".git"):

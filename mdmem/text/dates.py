@@ -23,6 +23,10 @@ def today() -> str:
     return date.today().isoformat()
 
 
+def today_in_words() -> str:
+    return f"{date.today():%A %Y-%m-%d}"
+
+
 def days_since(day: str) -> int:
     return (date.today() - date.fromisoformat(day[:10])).days
 

@@ -1,6 +1,7 @@
 """Routes for conversations: talking, resuming, and consolidating one as a preview."""
 
 import os
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Response
@@ -62,10 +63,33 @@ async def send(
     message: Text,
     attachments: Annotated[tuple[Attached, ...], Body()] = (),
     trust: Flag = False,
+    asking: Flag = False,
+    instead_of: MaybeText = None,
 ) -> Response:
-    """Streams the reply to a message. The page stops it by hanging up."""
-    attached = {file.name: _text_of(file) for file in attachments}
-    return desk.work(lambda stream: _reply(desk, _talk(desk, session), message, attached, trust, stream))
+    """Streams the reply to a message. The page stops it by hanging up. With `asking`, it answers through /decide."""
+    attached: dict[str, str] = {}
+    for file in attachments:
+        names = (file.name, *(f"{file.name} ({number})" for number in range(2, len(attached) + 2)))
+        attached[next(name for name in names if name not in attached)] = _text_of(file)
+
+    def run(stream: Stream) -> object:
+        approve = partial(desk.questions.ask, stream) if asking else None
+        options = {"attachments": attached, "trust": trust, "approve": approve, "instead_of": instead_of}
+        return _reply(desk, _talk(desk, session), message, options, stream)
+
+    return desk.work(run)
+
+
+@router.post("/decide")
+def decide(desk: AtDesk, key: Text, text: MaybeText = None) -> Response:
+    desk.questions.answer(key, text)
+    return desk.answer()
+
+
+@router.post("/keep")
+async def keep(desk: AtDesk, session: Text, name: Text) -> Response:
+    """Keeps the last reply as a document."""
+    return desk.work(lambda stream: _talk(desk, session).conversation.save(name, partial(desk.questions.ask, stream)))
 
 
 def _text_of(attached: Attached) -> str:
@@ -75,17 +99,17 @@ def _text_of(attached: Attached) -> str:
         raise Refused(f"Cannot attach {attached.name}: {error}.") from error
 
 
-def _reply(desk: Desk, talk: Talk, message: str, attached: dict[str, str], trust: bool, stream: Stream) -> object:
+def _reply(desk: Desk, talk: Talk, message: str, options: dict[str, Any], stream: Stream) -> object:
     words: list[str] = []
 
     def heard(more: str) -> None:
         words.append(more)
         stream.report("html", lambda: markup.render(thinking.answer("".join(words))))
 
-    with talk.turn:  # a reply that was stopped ends at its next word, and its turn is written first
+    with talk.turn:  # a reply that was stopped ends in a moment, and its turn is written first
         if (model := desk.memory.model()) and model != talk.conversation.model:
             talk.conversation.model = model
-        answer = talk.conversation.send(message, attachments=attached, on_text=heard, trust=trust)
+        answer = talk.conversation.send(message, on_text=heard, on_wait=stream.check, **options)
         turn = len(talk.conversation.messages)
         talk.answers[turn] = shown = vars(answer) | {"turn": turn, "loaded": _loaded(desk, answer)}
     if links := desk.files.links(answer.reply):
@@ -100,13 +124,18 @@ def _loaded(desk: Desk, answer: Answer) -> list[Note]:
 
 
 @router.post("/preview")
-async def preview(desk: AtDesk, session: Text) -> Response:
+async def preview(desk: AtDesk, session: Text, again: Flag = False) -> Response:
     def read(_: Stream) -> dict[str, Any]:
-        found, key = desk.memory.preview(session), os.urandom(8).hex()
+        found, key = desk.memory.preview(session, again=again), os.urandom(8).hex()
         desk.previews = dict([*desk.previews.items(), (key, found)][-_KEPT_PREVIEWS:])
         return {"key": key, "facts": found.facts, "summary": found.summary, "turns": found.turns}
 
     return desk.work(read)
+
+
+@router.get("/stale")
+def stale(desk: AtDesk, key: str) -> Response:
+    return desk.answer(key not in desk.previews or desk.previews[key].is_stale)
 
 
 @router.post("/consolidate")

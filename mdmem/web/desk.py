@@ -17,6 +17,7 @@ from mdmem.memory import Memory
 from mdmem.recall.request import Hit
 from mdmem.text import secrets
 from mdmem.web import markup
+from mdmem.web.asking import Questions
 from mdmem.web.live import Live
 from mdmem.web.streams import HungUp, Stream
 
@@ -51,6 +52,7 @@ class Desk:
         self._tell_pages = self.live.notify
         self.talks: dict[str, Talk] = {}
         self.previews: dict[str, Preview] = {}
+        self.questions = Questions()
         self._working: dict[threading.Thread, Stream] = {}
 
     def _notify(self, message: str) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 
 from mdmem.chat.conversation import MAX_ATTACHMENT_BYTES
+from mdmem.documents import saving
 from mdmem.documents.files import PAGE
 from mdmem.documents.opening import Opened
 from mdmem.formats.notes import TYPES
@@ -57,6 +58,12 @@ def new(desk: AtDesk, file: str) -> Response:
 @router.post("/save")
 def save(desk: AtDesk, file: Text, text: Text, version: MaybeText = None) -> Response:
     return desk.answer(desk.files.save(file, text, version))
+
+
+@router.post("/merge")
+def merge(desk: AtDesk, base: Text, mine: Text, theirs: Text) -> Response:
+    text, clashes = saving.merged(base, mine, theirs)
+    return desk.answer({"text": text, "clashes": clashes})
 
 
 @router.get("/search")

@@ -20,6 +20,7 @@ _ASIDE = re.compile(r"<!--(?:(?!<!--|-->).)*-->|(?<= )\^[\w-]+\Z", re.DOTALL)
 _NOTE_ID = re.compile(r"\bmem_[0-9a-f]{10}\b")
 _DEEPEST = 100  # the parser drops what is nested deeper, and by its default that is a list of ten levels
 _EXCERPT = 700  # characters
+_CALLOUT = re.compile(r"\[!([\w-]+)\][+-]?[ \t]*")
 _BOXES = {"[ ] ": "todo", "[x] ": "done", "[X] ": "done"}
 
 
@@ -34,12 +35,14 @@ def render(text: str, first_line: int = 1, links: Mapping[str, str] | None = Non
             token.attrs["class"] = str(alignment).rpartition(":")[2]
         if token.type == "inline" and at > 1 and tokens[at - 2].type == "list_item_open":
             _mark_task(tokens[at - 2], token.children or [])
+        if token.type == "inline" and at > 1 and tokens[at - 2].type == "blockquote_open":
+            _mark_callout(tokens[at - 2], token)
     return str(_PARSER.renderer.render(tokens, _PARSER.options, env))
 
 
 def render_property(value: str, links: Mapping[str, str]) -> str:
-    """Returns a header's value as HTML. As in Obsidian, its wikilinks are links and all else is plain text."""
-    return str(_PROPERTIES.renderInline(value, {"links": links}))
+    """Returns a header's value as HTML. As in Obsidian, wikilinks and addresses are links and the rest is text."""
+    return str(_PROPERTIES.renderInline(value, {"links": links, "closing": []}))
 
 
 def excerpt(text: str) -> str:
@@ -54,6 +57,18 @@ def excerpt(text: str) -> str:
 def _mark_task(item: Token, words: list[Token]) -> None:
     if words and words[0].type == "text" and (box := _BOXES.get(words[0].content[:4])):
         item.attrs["class"], words[0].content = box, words[0].content[4:]
+
+
+def _mark_callout(quote: Token, first: Token) -> None:
+    """Makes a quote that starts with `[!kind]` a callout. Its title is the rest of that line, or the kind."""
+    words = first.children or []
+    if not words or words[0].type != "text" or not (mark := _CALLOUT.match(words[0].content)):
+        return
+    end = next((at for at, word in enumerate(words) if word.type.endswith("break")), len(words))
+    words[0].content = words[0].content[mark.end() :] or mark[1].capitalize() * (end == 1)
+    quote.attrs |= {"class": "callout", "data-callout": mark[1].lower()}
+    title = Token("strong_open", "strong", 1, attrs={"class": "title"})
+    first.children = [title, *words[:end], Token("strong_close", "strong", -1), *words[end + 1 :]]
 
 
 def _find_wikilink(state: StateInline, silent: bool) -> bool:
@@ -119,8 +134,17 @@ def _image(_: Any, tokens: Sequence[Token], at: int, __: Any, env: dict[str, Any
     return f'<span class="image" title="Images are not loaded">{escape(tokens[at].content or "image")}</span>'
 
 
+def _link_bare_addresses(parser: MarkdownIt) -> None:
+    """As in Obsidian, only with a scheme: `setup.py` and `README.md` are not hosts."""
+    parser.enable("linkify").options["linkify"] = True
+    assert parser.linkify  # the `ui` extra installs it
+    parser.linkify.set({"fuzzy_link": False, "fuzzy_email": False})
+    parser.parse("https://example.invalid")
+
+
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False, "maxNesting": _DEEPEST}).enable(["table", "strikethrough"])
+    _link_bare_addresses(parser)
     parser.inline.ruler.before("link", "wikilink", _find_wikilink)
     parser.inline.ruler.before("autolink", "aside", _find_aside)
     for rule in (_text, _aside, _wikilink, _link_open, _link_close, _image):
@@ -132,5 +156,7 @@ def _parser() -> MarkdownIt:
 _PARSER = _parser()
 _PROPERTIES = MarkdownIt("zero")
 _PROPERTIES.inline.ruler.push("wikilink", _find_wikilink)
-_PROPERTIES.add_render_rule("wikilink", _wikilink)
+for _rule in (_wikilink, _link_open, _link_close):
+    _PROPERTIES.add_render_rule(_rule.__name__.removeprefix("_"), _rule)
+_link_bare_addresses(_PROPERTIES)
 _PROPERTIES.parse("Compiled now, like the other.")

@@ -65,6 +65,7 @@ def reject(desk: AtDesk, id: Text) -> Response:
 
 @router.get("/log")
 def log(desk: AtDesk, limit: Count, id: str | None = None) -> Response:
+    desk.files.commit_edits()
     return desk.answer(desk.memory.log(id, limit=limit))
 
 

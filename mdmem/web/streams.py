@@ -31,9 +31,12 @@ class Stream:
 
     def report(self, kind: str, value: Any) -> None:
         """Like `send`, but raises `HungUp` if the stream has ended. Call it where the work may stop."""
+        self.check()
+        self.send(kind, value)
+
+    def check(self) -> None:
         if self.ended:
             raise HungUp
-        self.send(kind, value)
 
     def end(self) -> None:
         self.ended = True

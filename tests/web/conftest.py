@@ -1,13 +1,18 @@
 """The page's server, in this process and on a free loopback port."""
 
+import os
+import shutil
 import threading
 from contextlib import ExitStack, closing, contextmanager
 
 import httpx
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from mdmem.web.desk import Desk
 from mdmem.web.server import Server
+
+PATIENCE = 60_000  # milliseconds; the first reply waits for litellm to load
 
 
 class Served:
@@ -48,3 +53,42 @@ def serve():
 @pytest.fixture
 def served(memory, project, serve):
     return serve(project)
+
+
+# Not for the session: while Playwright runs, no other test can start an event loop in this thread.
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium")
+    if not program:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+    expect.set_options(timeout=PATIENCE)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(browser, serve, project):
+    faults = []
+    context = browser.new_context(viewport={"width": 1400, "height": 800})
+    context.set_default_timeout(PATIENCE)
+
+    def opened(view=""):
+        served, page = serve(project), context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
+        page.on("request", lambda request: request.url.startswith(served.origin) or faults.append(request.url))
+        page.goto(served.address + view)
+        return page
+
+    yield opened
+    context.close()
+    assert faults == []
+
+
+def press(within, name):
+    within.get_by_role("button", name=name, exact=True).click()
+
+
+def ask(page, message):
+    page.get_by_label("Message").fill(message)
+    page.keyboard.press("Enter")

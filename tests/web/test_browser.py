@@ -1,58 +1,15 @@
 """The page in a real Chromium. Any script error, breach of the content policy or outside request fails a test."""
 
-import os
 import re
-import shutil
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from mdmem import Memory
 from tests.helpers import SESSION, add, assert_sound, converse, plan, texts, write
-from tests.web.conftest import serving
+from tests.web.conftest import PATIENCE, ask, press, serving
 
-PATIENCE = 60_000  # milliseconds; the first reply waits for litellm to load
 KILN = "# Kiln\n\n" + "".join(f"Shelf {number} holds plates.\n\n" for number in range(60))
 KILN += "The kiln is fired on Mondays at nine.\n\nSee [[Glaze]].\n"
-
-
-# Not for the session: while Playwright runs, no other test can start an event loop in this thread.
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium")
-    if not program:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
-    expect.set_options(timeout=PATIENCE)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def visit(browser, serve, project):
-    faults = []
-    context = browser.new_context(viewport={"width": 1400, "height": 800})
-    context.set_default_timeout(PATIENCE)
-
-    def opened(view=""):
-        served, page = serve(project), context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
-        page.on("request", lambda request: request.url.startswith(served.origin) or faults.append(request.url))
-        page.goto(served.address + view)
-        return page
-
-    yield opened
-    context.close()
-    assert faults == []
-
-
-def press(within, name):
-    within.get_by_role("button", name=name, exact=True).click()
-
-
-def ask(page, message):
-    page.get_by_label("Message").fill(message)
-    page.keyboard.press("Enter")
 
 
 def test_chat_a_citation_a_wikilink_and_resuming(visit, memory, store, model):

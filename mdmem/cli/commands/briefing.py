@@ -19,7 +19,7 @@ def briefing(
     everywhere: Everywhere = False,
     as_json: Json = False,
 ) -> None:
-    """Print what changed, what is next and what deserves a look, as cited Markdown.
+    """Print what is due and next, what changed and what deserves a look, as cited Markdown.
 
     Needs no model. It covers the time since the last briefing saved with --write, or else the last 7 days.
 

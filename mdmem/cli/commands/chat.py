@@ -75,6 +75,19 @@ def _one_turn(conversation: "Conversation", message: str, attached: dict[str, st
         return output.json(conversation.send(message, attachments=attached, trust=trust))
     from mdmem.cli import streaming
 
+    approve = ask.approve if output.interactive() else None
     with streaming.reply() as on_text:
-        answer = conversation.send(message, attachments=attached, trust=trust, on_text=on_text)
+        answer = conversation.send(message, attachments=attached, trust=trust, on_text=on_text, approve=approve)
     return show.usage(answer)
+
+
+def sessions(as_json: Json = False) -> None:
+    """List the conversations kept here, newest first. `chat --session ID` or /resume goes on with one.
+
+    Example: mdmem sessions
+    """
+    with open_memory() as memory:
+        found = memory.sessions()[::-1]
+    if as_json:
+        return output.json({"sessions": [vars(talk) | {"pending": talk.pending} for talk in found]})
+    return show.conversations(found) if found else output.note("There are no conversations here yet.")

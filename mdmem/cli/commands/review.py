@@ -84,7 +84,7 @@ def _decide(memory: Memory, waiting: "Held") -> bool:
             show.commits(memory.reject(waiting.id))
         elif pressed in "aebo":
             start = waiting.targets[0].text if op == "forget" and waiting.targets else waiting.text
-            words = ask.line("> ", start) if pressed == "e" else None
+            words = None if pressed != "e" else ask.edited(start) if op == "write" else ask.line("> ", start)
             show.commits(memory.accept(waiting.id, words, keep_both=pressed == "b", reverse=pressed == "o"))
     except (NotFound, Refused) as error:
         output.error(str(error))

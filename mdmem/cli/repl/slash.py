@@ -6,11 +6,14 @@ from mdmem import disk
 from mdmem.chat.conversation import MAX_ATTACHMENT_BYTES, Conversation
 from mdmem.cli import ask, passages, show
 from mdmem.cli.learning import learn
-from mdmem.cli.output import note, say, style
+from mdmem.cli.output import count, note, say, style
 from mdmem.errors import NotFound, UsageError
 from mdmem.memory import Memory
+from mdmem.store.sessions import Session
 
+_LISTED = 15
 KEYS = (
+    ("!COMMAND", "run it, and attach its output to your next message"),
     ("Alt-Enter", "a new line (or end a line with \\)"),
     ("Ctrl-X Ctrl-E", "write the message in $EDITOR"),
     ("Ctrl-C", "stop a reply, or clear the line"),
@@ -49,6 +52,8 @@ class Slash:
     def suggest(self, command: str) -> dict[str, str]:
         if command == "/prompt":
             return {name: show.line(text, 50) for name, text in self.memory.prompts().items()}
+        if command == "/resume":
+            return {talk.session: show.line(talk.title, 50) for talk in self._other_conversations()[:50]}
         if command in ("/forget", "/helped", "/wrong"):
             return {entry.id: show.line(entry.text, 50) for entry in self.memory.list()[:50]}
         return {} if command else {name: meaning for name, (_, meaning) in self.table().items()}
@@ -122,6 +127,38 @@ class Slash:
         names = [*self.conversation.trust(), *self.attached]
         self.trusts_next = bool(self.attached) or not names
         note(f"Counted as your own words: {', '.join(names) or 'what you paste or attach to your next message'}.")
+
+    def do_save(self, name: str) -> None:
+        """/save NAME: keep the last reply as context/NAME.md, or at a path such as prompts/NAME"""
+        self.conversation.save(name, ask.approve)
+
+    def do_resume(self, session: str) -> None:
+        """/resume [ID]: go on with an earlier conversation"""
+        if not (session := session or self._chosen_conversation()):
+            return
+        before, self.conversation = self.conversation, self.memory.conversation(session)
+        self.conversation.model, self.last_notes = before.model, []
+        if before.pending and before.session != self.conversation.session:
+            note("The one that you left is kept; `mdmem consolidate` learns from it.")
+        self.recap()
+
+    def _other_conversations(self) -> list[Session]:
+        return [talk for talk in reversed(self.memory.sessions()) if talk.session != self.conversation.session]
+
+    def _chosen_conversation(self) -> str:
+        if not (others := self._other_conversations()[:_LISTED]):
+            raise NotFound("There is no other conversation here.")
+        show.conversations(others, numbered=True)
+        answer = ask.line("A number, or Enter to stay: ")
+        if answer.isdecimal() and not 1 <= int(answer) <= len(others):
+            raise UsageError(f"Give a number from 1 to {len(others)}. `mdmem sessions` lists older ones.")
+        return others[int(answer) - 1].session if answer.isdecimal() else answer
+
+    def recap(self) -> None:
+        if earlier := self.conversation.messages:
+            note(f"Continuing {self.conversation.session}, after {count(len(earlier), 'turn')}:")
+        for role, words in earlier[-2:]:
+            note(f"  {role}: {show.line(words, 200)}")
 
     def do_prompt(self, name: str) -> None:
         """/prompt [NAME]: start a message from a template in prompts/"""

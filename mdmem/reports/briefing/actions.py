@@ -9,14 +9,13 @@ from mdmem import kanban
 from mdmem.errors import Refused
 from mdmem.formats import board, documents, sections, working
 from mdmem.formats.notes import Note
-from mdmem.kanban import Card
+from mdmem.kanban import Card, agenda, due
 from mdmem.recall import staleness
 from mdmem.reports.briefing.material import Item, Material, excerpt, item, words_of
 from mdmem.store.store import Store
-from mdmem.text import dates, orders
+from mdmem.text import dates
 from mdmem.text.compare import comparison_key
 
-_IN_PROGRESS = r"(?i)\b(doing|progress|wip|active|now|today)\b"
 MOST_SECOND_LOOKS = 4
 MOST_AGED = 2
 SOON_DAYS = 7
@@ -28,24 +27,25 @@ _PASSING = re.compile(
 
 
 def open_cards(material: Material) -> list[Card]:
-    """Returns the cards in progress or stale, less those that come from, or repeat, a note that is dead or held."""
     try:
-        cards = kanban.cards(material.workspace)
+        return agenda.open_cards(material.workspace, kanban.cards(material.workspace))
     except Refused as error:
         material.workspace.warn(str(error))
         return []
-    due = [card for card in cards if not card.done and (card.stale or re.search(_IN_PROGRESS, card.lane))]
+
+
+def due_cards(cards: list[Card]) -> list[Item]:
     return [
-        card
-        for card in due
-        if not card.source_gone and not orders.is_order(card.text) and material.without_dead(card.text) == card.text
+        item(excerpt(due.without(card.text)), f"{agenda.when(card)[0].upper()}{agenda.when(card)[1:]}.", board.PATH)
+        for card in filter(agenda.is_pressing, cards)
     ]
 
 
 def next_actions(material: Material, cards: list[Card]) -> list[Item]:
+    started = (card for card in cards if agenda.is_in_progress(card) and not (card.stale or agenda.is_pressing(card)))
     found = [
         *_from_handoff(material),
-        *(item(excerpt(card.text), "In progress.", board.PATH) for card in cards if not card.stale),
+        *(item(excerpt(card.text), "In progress.", board.PATH) for card in started),
         *(action for store in material.stores for action in _from_working_memory(material, store)),
     ]
     first: dict[str, Item] = {}
@@ -55,7 +55,9 @@ def next_actions(material: Material, cards: list[Card]) -> list[Item]:
 
 
 def stale_cards(cards: list[Card]) -> list[Item]:
-    stale = sorted((card for card in cards if card.stale), key=lambda card: card.added or "9")
+    stale = sorted(
+        (card for card in cards if card.stale and not agenda.is_pressing(card)), key=lambda card: card.added or "9"
+    )
     return [item(excerpt(card.text), f"Card {card.id}, in {card.lane}.", board.PATH, date=card.added) for card in stale]
 
 

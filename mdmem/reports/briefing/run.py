@@ -19,6 +19,7 @@ MOST = 8
 FEW = 5
 # Each kind's heading, and where the rest of it is.
 _HEADINGS = {
+    "due": ("Due", "`mdmem kanban` shows"),
     "next": ("Next", "`mdmem` and `mdmem kanban` show"),
     "new": ("New notes", "`mdmem list` shows"),
     "replaced": ("Changed notes", "`mdmem log` shows"),
@@ -29,6 +30,7 @@ _HEADINGS = {
     "second_look": ("Worth a second look", ""),
     "stale_cards": ("Stale cards", "`mdmem kanban` shows"),
 }
+_AHEAD = ("due", "next")
 _NEWS = ("new", "replaced", "retired", "conversations", "pages")
 
 
@@ -112,6 +114,7 @@ def report(material: Material) -> tuple[Report, list[str]]:
     talks, cards = changes.conversations(material), actions.open_cards(material)
     looks = actions.second_look(material, new)
     sections = [
+        _capped("due", actions.due_cards(cards), MOST),
         _capped("next", actions.next_actions(material, cards), MOST),
         _capped("new", changes.added(new), MOST),
         _capped("replaced", list(changes.replaced(material, new)), MOST),
@@ -151,7 +154,9 @@ def markdown(report: Report) -> str:
     quiet = not any(section.kind in _NEWS for section in report.sections)
     opening = [f"Nothing has changed since {since}." if quiet else f"Since {since}.", *_waiting(report)]
     title = f"# Briefing: {frame.defused(one_line(report.store))}, {dates.today()}"
-    return "\n\n".join([f"{title}\n{' '.join(opening)}", *map(_section, report.sections)]) + "\n"
+    ahead = [_section(section) for section in report.sections if section.kind in _AHEAD]
+    behind = [_section(section) for section in report.sections if section.kind not in _AHEAD]
+    return f"{title}\n" + "\n\n".join([*ahead, " ".join(opening), *behind]) + "\n"
 
 
 def _waiting(report: Report) -> list[str]:

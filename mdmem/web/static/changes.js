@@ -11,7 +11,7 @@ export async function committed(commits, words = commits[0]?.summary) {
 }
 
 export async function undo(commit) {
-  const [made] = await post("undo", { commit });
-  toast(made.summary);
+  const made = await post("undo", { commit });
+  toast(made.length > 1 ? made.map(({ summary, scope }) => `${summary} (${scope} store).`).join(" ") : made[0].summary);
   await refresh();
 }

@@ -4,11 +4,13 @@ import { get, post, stream } from "../api.js";
 import { byId, h, prose, put } from "../dom.js";
 import { icon } from "../icons.js";
 import { address, banner, button, dialog, empty, facts, tag, toast } from "../parts.js";
-import { previews, state } from "../state.js";
+import { state } from "../state.js";
 import { count, day } from "../words.js";
 import { composer } from "./composer.js";
 import { evidence } from "./evidence.js";
+import { proposal } from "./proposal.js";
 import { turn, turnsOf } from "./turns.js";
+import * as unsent from "./unsent.js";
 
 const NEW = "New conversation";
 const title = h("span", NEW);
@@ -23,7 +25,8 @@ let box;
 let talk = {}; // `session` once it has one, and `reply` while one is coming
 
 export function build() {
-  box = composer({ typing: () => begin(talk).catch(() => {}), send, stop });
+  const changed = (draft) => unsent.keep(talk.session, draft);
+  box = composer({ typing: () => begin(talk).catch(() => {}), changed, send, stop });
   const picker = h("button.button.quiet.picker", { onclick: pick, title: "Past conversations" }, title, icon("down"));
   const fresh = button(NEW, () => resume(null), { symbol: "fresh", bare: true, look: "quiet" });
   put(byId("chat"), h("header", picker, learn, fresh), log, box.element);
@@ -64,6 +67,7 @@ async function resume(session) {
   if (found) drawTurns(found);
   else welcome();
   named(session, found ? found.parts[0]?.text : NEW);
+  box.restore(unsent.of(session));
   if (matchMedia("(hover)").matches && ["", "#chat"].includes(location.hash)) box.focus();
 }
 
@@ -93,41 +97,68 @@ function begin(mine) {
 
 const stop = () => talk.reply?.abort();
 
-async function send(message, attachments, trust) {
+async function send(message, attachments, trust, insteadOf) {
+  const [, name] = message.match(/^\/save(?:\s+|$)(.*)$/) ?? [];
+  if (name !== undefined && !attachments.length) return save(name);
   const mine = talk;
   const { signal } = (mine.reply = new AbortController());
-  const body = h("div", h(".waiting", { role: "img", "aria-label": "Waiting for the model" }, h("i"), h("i"), h("i")));
-  const reply = h("article.turn.assistant.unwritten", { "aria-busy": "true" }, body);
+  const dots = h(".waiting", { role: "img", "aria-label": "Waiting for the model" }, h("i"), h("i"), h("i"));
+  const body = h("div");
+  const reply = h("article.turn.assistant.unwritten", { "aria-busy": "true" }, body, dots);
   const parts = [
     { role: "user", text: message },
     ...attachments.map(({ name, text }) => ({ name, text, untrusted: !trust })),
   ];
-  log.querySelector(".empty")?.remove();
+  if (insteadOf !== null) mine.failed?.forEach((element) => element.remove());
+  log.querySelectorAll(".empty, .again").forEach((element) => element.remove());
+  mine.failed = null;
   const asked = turn(parts);
   log.append(asked, reply);
   log.scrollTop = log.scrollHeight;
-  const on = {
-    html: (html) => {
-      reply.classList.toggle("unwritten", !html);
-      following(() => put(body, prose(html)));
-    },
-    notice: (text) => following(() => reply.append(banner("warn", text))),
+  const html = (markup) => {
+    reply.classList.toggle("unwritten", !markup);
+    dots.hidden = Boolean(markup);
+    following(() => put(body, prose(markup)));
   };
   try {
     const session = (mine.session = await begin(mine));
-    previews.delete(session);
     if (mine === talk && learn.hidden) named(session, message);
     const attached = attachments.map(({ name, data }) => ({ name, data }));
-    const answer = await stream("send", { session, message, attachments: attached, trust }, on, signal);
+    const sent = { session, message, attachments: attached, trust, asking: true, instead_of: insteadOf };
+    const answer = await stream("send", sent, { html, ...asidesIn(reply, dots) }, signal);
     following(() => reply.append(evidence(answer)));
   } catch (error) {
     asked.classList.toggle("unwritten", !mine.session || error.kind === "Refused");
-    const again = button("Edit and send again", () => box.restore(message, attachments));
+    mine.failed = [asked, reply];
+    const edit = () => (box.restore({ message, attachments, insteadOf: message }), box.focus());
+    const again = h(".again", button("Edit and send again", edit));
     following(() => reply.append(signal.aborted ? h("p.remark", "Stopped.") : banner("bad", error.message, again)));
   } finally {
-    body.querySelector(".waiting")?.remove();
-    reply.ariaBusy = mine.reply = null;
+    ended(mine, reply, dots);
   }
+}
+
+/** Returns the handlers that show notices and proposals in a reply, above `end`. */
+const asidesIn = (reply, end) => ({
+  notice: (text) => following(() => reply.insertBefore(banner("", text), end)),
+  asking: (change) => reply.insertBefore(proposal(change), end).scrollIntoView({ block: "end" }),
+});
+
+function ended(mine, reply, end) {
+  end.remove();
+  reply.querySelectorAll(".proposal").forEach((card) => card.close());
+  reply.ariaBusy = mine.reply = null;
+}
+
+async function save(name) {
+  const mine = talk;
+  if (!name || !mine.session) return toast("After a reply, `/save NAME` keeps it as a document.", { tone: "warn" });
+  const { signal } = (mine.reply = new AbortController());
+  const end = h("div");
+  const shown = log.appendChild(h("article.turn.unwritten", end));
+  const failed = (error) => signal.aborted || toast(error.message, { tone: "bad" });
+  await stream("keep", { session: mine.session, name }, asidesIn(shown, end), signal).catch(failed);
+  ended(mine, shown, end);
 }
 
 /** Runs `change` and keeps the end in view, unless the person has scrolled up to read. */

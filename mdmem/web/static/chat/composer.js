@@ -9,11 +9,12 @@ import { count } from "../words.js";
 const LONG_PASTE = 500; // characters, as in the terminal: one line this long was not typed either
 const SHOWN_BYTES = 100_000;
 
-export function composer({ typing, send, stop }) {
+export function composer({ typing, changed, send, stop }) {
   let attachments = [];
   let reading = Promise.resolve();
   let busy = false;
   let pastes = 0;
+  let insteadOf = null; // the failed message that this one is an edit of
 
   const field = textarea("message", "", { id: "message", "aria-label": "Message" });
   const chips = h(".chips");
@@ -35,6 +36,8 @@ export function composer({ typing, send, stop }) {
   const clip = button("Attach a file", () => chooser.click(), { symbol: "attach", bare: true, look: "quiet" });
   const sendButton = button("Send", () => void submit(), { symbol: "send", bare: true, look: "primary" });
   const stopButton = button("Stop", stop, { symbol: "stop", bare: true, look: "primary" });
+  // Stop takes the place of Send, so the second click of a double one would land on it.
+  stopButton.addEventListener("click", (event) => event.detail > 1 && event.stopImmediatePropagation(), true);
   const element = h(".composer", chips, vouching, field, h(".controls", clip, chooser, model, action));
 
   function update() {
@@ -60,7 +63,10 @@ export function composer({ typing, send, stop }) {
       );
     put(chips, all.map(chip));
     update();
+    keep();
   }
+
+  const keep = () => changed({ message: field.value, attachments, insteadOf });
 
   function attach(name, blob) {
     if (blob.size > state.attachment_bytes)
@@ -70,11 +76,10 @@ export function composer({ typing, send, stop }) {
         const text =
           (await blob.slice(0, SHOWN_BYTES).text()) +
           (blob.size > SHOWN_BYTES ? "\n(The rest is attached, and not shown.)" : "");
-        const taken = attachments.some((file) => file.name === name);
-        setAttachments([
-          ...attachments,
-          { name: taken ? `${name} (${attachments.length + 1})` : name, text, data: await base64(blob) },
-        ]);
+        const data = await base64(blob);
+        let free = name;
+        for (let number = 2; attachments.some((file) => file.name === free); number++) free = `${name} (${number})`;
+        setAttachments([...attachments, { name: free, text, data }]);
       })
       .catch(() => toast(`${name} could not be read. Attach a file of text.`, { tone: "bad" }));
   }
@@ -97,23 +102,26 @@ export function composer({ typing, send, stop }) {
   async function submit() {
     await reading;
     if (busy || sendButton.disabled) return;
-    const sending = send(field.value.trim(), attachments, trust.checked);
+    const sending = send(field.value.trim(), attachments, trust.checked, insteadOf);
     busy = true;
-    restore("", []);
+    restore({ message: "", attachments: [] });
+    field.focus();
     await sending;
     busy = false;
     if (document.activeElement === stopButton) field.focus();
     update();
   }
 
-  function restore(message, attached) {
-    field.value = message;
+  function restore(draft) {
+    field.value = draft.message;
     field.fit();
-    field.focus();
-    setAttachments(attached);
+    insteadOf = draft.insteadOf ?? null;
+    if (draft.lost) toast(`Attach again what was too large to keep: ${draft.lost.join(", ")}`, { tone: "warn" });
+    trust.checked = false;
+    setAttachments(draft.attachments);
   }
 
-  field.addEventListener("input", () => (update(), typing()));
+  field.addEventListener("input", () => (update(), keep(), typing()));
   field.addEventListener("paste", (event) => received(event, event.clipboardData));
   element.addEventListener("dragover", (event) => event.preventDefault());
   element.addEventListener("drop", (event) => received(event, event.dataTransfer));

@@ -5,9 +5,13 @@ import { committed } from "../changes.js";
 import { h, put } from "../dom.js";
 import { banner, button, toFile } from "../parts.js";
 import { drafts } from "../state.js";
+import { count } from "../words.js";
 import { bar } from "./file.js";
 
 export const stays = true;
+
+const CLASH = /^<{7} mine$/m;
+const CHOOSE = "Keep the lines that you want between <<<<<<< and >>>>>>>, remove the marks, and save.";
 
 /** Fetches the file as it is on disk. One that is new, or has gone, has no version. */
 const onDisk = (file) =>
@@ -46,6 +50,7 @@ export function draw(file) {
   }
 
   async function save() {
+    if (CLASH.test(field.value) && !CLASH.test(base.text)) return put(problem, banner("bad", CHOOSE));
     field.readOnly = true; // what was typed from now on would be lost
     try {
       const commits = await post("save", { file: citation, text: field.value, version: base.version });
@@ -65,10 +70,20 @@ export function draw(file) {
     keep();
   }
 
+  async function merge(now) {
+    const { text, clashes } = await post("merge", { base: base.text, mine: field.value, theirs: now.text });
+    rebase(now, text);
+    if (!clashes) return save();
+    put(problem, banner("warn", `Both changed the same lines in ${count(clashes, "place")}. ${CHOOSE}`));
+    field.focus();
+    field.setSelectionRange(text.indexOf("<<<<<<<"), text.indexOf("<<<<<<<"));
+  }
+
   function conflict(now, words) {
     const theirs = button("Discard my changes", () => (now.version ? rebase(now, now.text) : leave(false)));
+    const both = now.version && base.version && button("Keep both edits", () => merge(now), { look: "primary" });
     const mine = button(
-      now.version ? "I have merged them: save mine" : "Save it as a new file",
+      now.version ? "Save mine instead" : "Save it as a new file",
       () => (rebase(now, field.value), save()),
     );
     const own = new Set(base.text.split("\n"));
@@ -77,7 +92,7 @@ export function draw(file) {
       h("p", "Your text is kept below. This is the file now, with its new lines marked:"),
       h("pre.diff", lines),
     ];
-    put(problem, banner("bad", words, shown, h(".actions", theirs, mine)));
+    put(problem, banner("bad", words, shown, h(".actions", both, theirs, mine)));
     const diff = problem.querySelector(".diff");
     if (diff) diff.scrollTop = diff.querySelector(".added")?.offsetTop - 40;
   }

@@ -2,6 +2,7 @@
 
 import { get } from "../api.js";
 import { undo } from "../changes.js";
+import { diff } from "../diff.js";
 import { h, put } from "../dom.js";
 import { icon } from "../icons.js";
 import { address, banner, button, empty, facts, heading, section } from "../parts.js";
@@ -34,7 +35,7 @@ export function draw(commits, { id, limit = PAGE }) {
         name,
         h(
           ".list.boxed",
-          own.map((commit) => entry(commit, { id, within: limit })),
+          own.map((commit) => entry(commit, { id, within: limit }, partnerOf(commit, commits))),
         ),
       ),
     ),
@@ -42,15 +43,18 @@ export function draw(commits, { id, limit = PAGE }) {
   );
 }
 
+const partnerOf = ({ change, scope }, commits) =>
+  change && commits.find((other) => other.change === change && other.scope !== scope);
+
 export function arrived(view, { from }) {
   view.querySelectorAll(".commit")[from]?.scrollIntoView({ block: "center" });
 }
 
-function entry({ commit, scope, time, author, agent, summary, details }, query) {
+function entry({ commit, scope, time, author, agent, summary, details }, query, partner) {
   const changes = h("div");
   const ontoggle = async ({ target }) => {
     if (target.open)
-      put(changes, await get("diff", { commit, ...query }).then(diff, (error) => banner("bad", error.message)));
+      put(changes, await get("diff", { commit, ...query }).then(changesOf, (error) => banner("bad", error.message)));
   };
   const about = facts(clock(time), agent ? `${author} via ${agent}` : author, scope, h("code", commit.slice(0, 7)));
   return h(
@@ -65,24 +69,15 @@ function entry({ commit, scope, time, author, agent, summary, details }, query) 
           details.map((line) => h("li", line)),
         ),
       changes,
+      partner &&
+        h("p.remark", `This is one change with “${partner.summary}” in the ${partner.scope} store. Undo takes back both.`),
       button("Undo this change", () => undo(commit), { symbol: "undo" }),
     ),
   );
 }
 
-function diff({ lines, total }) {
+function changesOf({ lines, total }) {
   if (!total) return h("p.remark", "Only generated files changed.");
-  const rows = [];
-  for (let at = 0; at < lines.length; at++) {
-    const [line, next, third] = lines.slice(at, at + 3);
-    if (line.startsWith("--- ") && next?.startsWith("+++ ") && third?.startsWith("@@")) {
-      rows.push(h(".path", (next === "+++ /dev/null" ? line : next).slice("+++ b/".length)));
-      at += 2;
-    } else
-      rows.push(line.startsWith("@@") ? h(".gap", "⋯") : h({ "+": ".added", "-": ".removed" }[line[0]] ?? "div", line));
-  }
-  return [
-    h("pre.diff", rows),
-    total > lines.length && h("p.remark", `${count(total - lines.length, "more line")} are in mdmem log -p.`),
-  ];
+  const rest = total - lines.length;
+  return [diff(lines), rest > 0 && h("p.remark", `${count(rest, "more line")} are in mdmem log -p.`)];
 }

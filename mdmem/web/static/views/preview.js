@@ -1,6 +1,6 @@
 // Consolidation as a preview: nothing is written until the person has decided on each fact.
 
-import { post, stream } from "../api.js";
+import { get, post, stream } from "../api.js";
 import { committed } from "../changes.js";
 import { h, put } from "../dom.js";
 import { banner, button, choice, empty, facts, heading, quoted, section, tag, textarea, toast } from "../parts.js";
@@ -22,7 +22,7 @@ const SUMMARY = {
 
 export function draw(_, { session }, leaving) {
   const element = h("div");
-  const read = async () => {
+  const read = async (again = false) => {
     previews.delete(session);
     const bar = h("progress", { "aria-label": "Reading" });
     const progress = ({ done, total }) => done && Object.assign(bar, { max: total, value: done });
@@ -33,26 +33,33 @@ export function draw(_, { session }, leaving) {
     try {
       const preview = await stream(
         "preview",
-        { session },
+        { session, again },
         { progress, notice: (text) => toast(text, { tone: "warn" }) },
         leaving,
       );
       put(
         element,
         preview.turns
-          ? decide(preview, session, read)
-          : empty("check", "Nothing new to learn from", "Every turn of this conversation has been consolidated."),
+          ? decide(preview, session, () => read(again))
+          : empty(
+              "check",
+              "Nothing new to learn from",
+              "Every turn of this conversation has been consolidated. If you undid that, it can be learned again.",
+              button("Learn it again", () => read(true), { symbol: "learn" }),
+            ),
       );
     } catch (error) {
       put(
         element,
-        empty("alert", "The conversation is kept, and still pending", error.message, button("Try again", read)),
+        empty("alert", "The conversation is kept, and still pending", error.message, button("Try again", () => read(again))),
       );
     }
   };
+  const changed = () => previews.get(session)?.changed();
   if (previews.has(session)) put(element, previews.get(session));
   else read();
-  return element;
+  changed();
+  return Object.assign(element, { changed });
 }
 
 function decide({ key, facts: proposed, summary, turns }, session, again) {
@@ -75,6 +82,14 @@ function decide({ key, facts: proposed, summary, turns }, session, again) {
       put(problem, banner("bad", error.message));
     }
   };
+  const commitButton = button("Commit", commit, { look: "primary", symbol: "check" });
+  const staleness = h("div");
+  const changed = async () => {
+    if (commitButton.disabled || !(await get("stale", { key }).catch(() => false))) return;
+    commitButton.disabled = true;
+    const words = "This preview is stale: the conversation has gone on since it was read.";
+    put(staleness, banner("warn", words, button("Preview it again", again)));
+  };
   const kinds = Object.entries(SUMMARY).map(([kind, label], at) => {
     const fields = summary[at].map((line) => textarea("field", line, { "aria-label": label }));
     return { kind, label, fields };
@@ -85,6 +100,7 @@ function decide({ key, facts: proposed, summary, turns }, session, again) {
   const element = h(
     ".page",
     heading("What would be learned", `From ${count(turns, "turn")}. Nothing is written until you commit.`),
+    staleness,
     open.length ? open : h("p.remark", "No lasting fact was found. Committing marks these turns as read."),
     passed.length > 0 &&
       section(
@@ -98,11 +114,11 @@ function decide({ key, facts: proposed, summary, turns }, session, again) {
     problem,
     h(
       ".actions.closing",
-      button("Commit", commit, { look: "primary", symbol: "check" }),
+      commitButton,
       button("Read it again", again, { look: "quiet" }),
     ),
   );
-  previews.set(session, element);
+  previews.set(session, Object.assign(element, { changed }));
   return element;
 }
 

@@ -2,6 +2,7 @@
 
 import { get, post } from "../api.js";
 import { committed } from "../changes.js";
+import { diff } from "../diff.js";
 import { h, put } from "../dom.js";
 import { refresh } from "../live.js";
 import { button, empty, heading, noteCard, tag, textarea } from "../parts.js";
@@ -47,7 +48,7 @@ function card(note) {
   const choices = () =>
     put(
       actions,
-      button("Accept", decide("accept"), { look: "primary", symbol: "check" }),
+      note.choices.includes("accept") && button("Accept", decide("accept"), { look: "primary", symbol: "check" }),
       note.choices.includes("edit") && button("Edit", edit),
       note.choices.includes("keep_both") &&
         button(
@@ -95,8 +96,9 @@ function card(note) {
     h(
       ".sides",
       side(note.question.startsWith("Override") ? "Holds only in other projects" : "Goes", note.targets, "goes"),
-      side(note.against ? "Stays" : "Comes", coming ? [coming] : [], "comes"),
+      side(note.against ? "Stays" : "Comes", coming && op !== "write" ? [coming] : [], "comes"),
     ),
+    op === "write" && diff(note.diff.length ? note.diff : note.text.split("\n").map((line) => `+${line}`)),
     choices(),
   );
   return element;
