@@ -49,9 +49,7 @@ class Preview:
         if not self.turns or not any(turn.number == self._plan.through for turn in transcript.turns):
             raise Refused(f"Nothing was changed: {session} has no such turns to learn from. Preview it again.")
         if self.is_stale:
-            raise Refused(
-                "Nothing was changed: this preview is stale, since the conversation has gone on. Preview it again."
-            )
+            workspace.notify(f"{session} has gone on since this preview. Its later turns are still pending.")
         ops = tuple(self._decided(at, decisions) for at in offered)
         self._check_edits(transcript, ops)
         plan = self._plan._replace(ops=ops, summary=self._edited(summary or {}, ops))

@@ -147,4 +147,6 @@ def consolidate(
 ) -> Response:
     if key not in desk.previews:
         raise NotFound("That preview is no longer kept. Consolidate the conversation again.")
+    if desk.previews[key].is_stale:
+        raise Refused("Nothing was changed: this preview is stale, since the conversation has gone on. Read it again.")
     return desk.answer(desk.previews[key].commit(decisions, summary))

@@ -83,7 +83,7 @@ export function draw(file) {
     const theirs = button("Discard my changes", () => (now.version ? rebase(now, now.text) : leave(false)));
     const both = now.version && base.version && button("Keep both edits", () => merge(now), { look: "primary" });
     const mine = button(
-      now.version ? "Save mine instead" : "Save it as a new file",
+      now.version ? "I have merged them: save mine" : "Save it as a new file",
       () => (rebase(now, field.value), save()),
     );
     const own = new Set(base.text.split("\n"));
