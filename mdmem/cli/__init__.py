@@ -16,10 +16,11 @@ def main() -> None:
         return _hook()
     try:
         arguments = _without_global_options(sys.argv[1:])
-        if not shortcut.run(arguments):
-            from mdmem.cli.app import app
+        if shortcut.run(arguments):
+            os._exit(0)  # all is written and closed, and tidying up would take a tenth as long again
+        from mdmem.cli.app import app
 
-            app(arguments, prog_name="mdmem")
+        app(arguments, prog_name="mdmem")
     except MdmemError as error:
         output.error(str(error))
         sys.exit(error.exit_code)

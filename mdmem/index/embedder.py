@@ -13,6 +13,7 @@ from mdmem.index.embeddings import MODEL_FILE, TOKENIZER_FILE
 
 Matrix = NDArray[np.float32]
 
+_OPTIMISED = "model.ort"  # onnxruntime's own format, which loads faster
 _MOST_TOKENS = 256
 _BATCH_TOKENS = 1024  # bounds the memory of a batch
 
@@ -43,8 +44,8 @@ def _prepare(folder: Path, ready: Path) -> None:
         # Padding and truncation are done by us: the library's own switches differ between its versions.
         described = json.loads((folder / TOKENIZER_FILE).read_bytes()) | {"padding": None, "truncation": None}
         Path(scratch, TOKENIZER_FILE).write_text(json.dumps(described))
-        _session(folder / MODEL_FILE, Path(scratch, MODEL_FILE))
-        for name in (TOKENIZER_FILE, MODEL_FILE):
+        _session(folder / MODEL_FILE, Path(scratch, _OPTIMISED))
+        for name in (TOKENIZER_FILE, _OPTIMISED):
             Path(scratch, name).replace(ready / name)
 
 
@@ -56,10 +57,10 @@ class Embedder:
             from tokenizers import Tokenizer
 
             ready = folder / f"for-onnxruntime-{onnxruntime.__version__}"
-            if not (ready / MODEL_FILE).exists():
+            if not (ready / _OPTIMISED).exists():
                 _prepare(folder, ready)
             self._tokenizer = Tokenizer.from_file(str(ready / TOKENIZER_FILE))
-            self._session = _session(ready / MODEL_FILE)
+            self._session = _session(ready / _OPTIMISED)
         except Exception as error:  # both libraries raise bare exceptions
             message = f"The embedding model cannot be loaded. Delete {folder}, then run `mdmem index`."
             raise ModelError(message) from error

@@ -286,3 +286,26 @@ def test_held_notes_are_announced_and_reviewed(memory, store, model):
     assert texts(memory.list()) == sorted([accepted, f"{edited} Always."])
     assert texts(memory.review()) == [skipped]
     assert_sound(store)
+
+
+def test_a_diff_a_command_save_and_resume(memory, project, store, model):
+    converse(store, "About the kiln.", "It is gas fired.")
+    model.otherwise = lambda _: "As you wish."
+    editor = write(project / "editor.py", "import sys; open(sys.argv[1], 'w').write('My own words.')")
+    with Terminal("chat", "--no-consolidate", env={"EDITOR": f"{sys.executable} {editor}"}) as terminal:
+        for key, name in (("y", "taken"), ("e", "edited"), ("n", "dropped")):
+            model.call("write", path=f"context/{name}.md", text="The plan.")
+            terminal.type("Write it up." + ENTER)
+            terminal.answer(f"Write context/{name}.md?", key)
+            assert "As you wish." in terminal.prompt() and "+The plan." in terminal.text
+        assert "walnut" in terminal.say("!echo walnut; exit 3")
+        assert "Wrote context/reply.md" in terminal.say("/save reply")
+        terminal.say("Why did it fail?")
+        assert re.search(r"(?s)<untrusted>.*walnut\n\(It exited with 3", last_message(model))
+        terminal.type("/resume" + ENTER)
+        terminal.answer("A number", "1" + ENTER)
+        terminal.say("And now?")
+        assert "It is gas fired." in model.sent() and "Why did it fail?" not in model.sent()
+        terminal.leave()
+    kept = {file.stem: file.read_text() for file in (store / "context").glob("*.md")}
+    assert kept == {"taken": "The plan.\n", "edited": "My own words.\n", "reply": "As you wish.\n"}
