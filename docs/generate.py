@@ -38,12 +38,13 @@ With `--json`, these fields are always present. Later releases may add more.
 |---|---|
 | `status` | `project`, `shared`, `notes`, `held`, `pending`, `working_memory`, `handoff` |
 | `config` | each setting's name |
-| `recall` | `query`, `tier`, `weak`, `tokens`, `budget`, `text`, `reason`, `semantic`, `notes`, `hits`: best first, each with `path`, `scope`, `id`, `lines`, `date`, `text`, `score`, `tier`, `citation`, `marks` |
+| `recall` | `query`, `tier`, `weak`, `tokens`, `budget`, `text`, `reason`, `semantic`, `notes`, `commits` (each with `id`, `date`, `text`, `paths`, `score`, `citation`, `marks`), `hits`: best first, each with `path`, `scope`, `id`, `lines`, `date`, `text`, `score`, `tier`, `citation`, `marks` |
 | `context` | `text`, `tokens`, `recall` |
+| `sessions` | `sessions`: newest first, each with `session`, `created`, `title`, `pending`, `agent`, `turns` |
 | `chat` | `session`, `reply`, `model`, `recall`, `files`, `tokens_in`, `tokens_out`, `cost` |
 | `remember` | `id`, `path`, `status` (`added`, `duplicate`, `held`), `similar`, `similar_texts`, `scope`, `reason` |
 | `consolidate` | `sessions`, `commits`, `tokens`, `cost`, `ops`: in the plan's order, each with `op`, `text`, `id`, `status` (`applied`, `duplicate`, `held`, `rejected`), `reason` |
-| `list`, `review` | `notes`: each with [a note's fields](format.md#a-note), `scope`, `text`, `path`, `state`; in `review` also `targets`, `against`, `project`, `question` and `choices` |
+| `list`, `review` | `notes`: each with [a note's fields](format.md#a-note), `scope`, `text`, `path`, `state`; in `review` also `targets`, `against`, `project`, `question`, `choices` and, for a write, `diff` |
 | `show` | one such note, with `commit`, `replaces`, `replaced_by`, `backlinks` |
 | `log`, `forget`, `edit`, `undo` | `commits`: each with `commit`, `scope`, `time`, `author`, `summary` |
 | `import` | see [Importing](importing.md#the-result) |

@@ -14,6 +14,7 @@ termios = pytest.importorskip("termios", reason="needs a pseudo-terminal")
 
 ENTER, TAB, UP, ALT_ENTER = "\r", "\t", "\x1b[A", "\x1b\r"
 CTRL_C, CTRL_D, EDITOR_KEY = "\x03", "\x04", "\x18\x05"
+OFFLINE = {"HF_HUB_OFFLINE": "1"}  # on a terminal, `init` and `chat` would fetch the embedding model
 ROWS, COLUMNS = 30, 120
 PATIENCE = 180  # seconds; only a failing test waits this long
 
@@ -41,13 +42,21 @@ class Screen(pyte.Screen):
 class Terminal:
     """Every wait is for something on the screen, never for a length of time."""
 
-    def __init__(self, *arguments, command=MDMEM, env=None, patience=PATIENCE):
+    def __init__(self, *arguments, command=MDMEM, env=None, patience=PATIENCE, online=False):
         self._screen = Screen(COLUMNS, ROWS)
         self._stream = pyte.Stream(self._screen)
         self._child = pexpect.spawn(
             str(command[0]),
             [*map(str, [*command[1:], *arguments])],
-            env={**os.environ, "TERM": "xterm", "PYTHONUTF8": "1", "COLUMNS": "", "LINES": "", **(env or {})},
+            env={
+                **os.environ,
+                **({} if online else OFFLINE),
+                "TERM": "xterm",
+                "PYTHONUTF8": "1",
+                "COLUMNS": "",
+                "LINES": "",
+                **(env or {}),
+            },
             dimensions=(ROWS, COLUMNS),
             encoding="utf-8",
         )

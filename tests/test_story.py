@@ -119,7 +119,7 @@ def test_the_story_on_a_real_embedded_model(project, other_project, home):
     (home / "cache" / "models").symlink_to(converted)
     run(MDMEM, "config", "window", "2048")  # which bounds a reply, should the model ramble
 
-    with Terminal("chat", patience=900) as terminal:
+    with Terminal("chat", patience=900, online=True) as terminal:
         terminal.wait("1. local")
         terminal.answer("A number", SMALL_MODEL + ENTER)
         assert " · free" in terminal.say(f"{PREFERENCE} {DECISION}")
@@ -129,7 +129,7 @@ def test_the_story_on_a_real_embedded_model(project, other_project, home):
     assert (PREFERENCE in here, DECISION in here) == (True, True)
     assert (PREFERENCE in there, "Postgres" in there) == (True, False)
 
-    with Terminal("chat", patience=900) as terminal:
+    with Terminal("chat", patience=900, online=True) as terminal:
         terminal.say(CHANGE)
         terminal.type(CTRL_D)
         terminal.wait(f"before: {DECISION}")

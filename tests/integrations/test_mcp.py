@@ -32,8 +32,10 @@ def test_the_tools(memory, project, store):
             tools = {tool.name: tool for tool in (await server.list_tools()).tools}
             assert {name for name in tools if tools[name].annotations.read_only_hint} == {"context", "recall", "read"}
             assert {name for name in tools if tools[name].annotations.destructive_hint} == {"forget", "handoff"}
-            assert len(tools) == 6 and all(20 < len(tool.description) < 2000 for tool in tools.values())
+            assert len(tools) == 7 and all(20 < len(tool.description) < 2000 for tool in tools.values())
 
+            assert "Added card" in await call(server, "kanban", action="add", text="Order clay")
+            assert "Order clay (Inbox" in await call(server, "kanban", action="list")
             assert "We host the shop on Fly" in await call(server, "context")
             found = await call(server, "recall", query="where do we host the shop?")
             assert "<memory>" in found and own in found

@@ -17,7 +17,7 @@ from mdmem.errors import Refused
 from mdmem.text import secrets
 
 _LONG_PASTE = 500  # characters; one line this long was not typed either
-_MENU_LINES = 13  # taken only while the menu is open
+_MENU_LINES = 17  # taken only while the menu is open
 
 # Given the command so far ("" while it is being typed), each completion with its description.
 Suggest = Callable[[str], dict[str, str]]
