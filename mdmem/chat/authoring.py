@@ -58,7 +58,12 @@ def offer(
         raise
     if kept is None:
         return "The person dropped it, and nothing was written. Do not try again unless they ask.", None
-    said, content = done(workspace, write._replace(text=kept)), target.content or ""
+    try:
+        said, content = done(workspace, write._replace(text=kept)), target.content or ""
+    except Refused as error:
+        id = writing.hold(workspace, write._replace(text=kept), is_untrusted)
+        workspace.notify(f"{error} The text is kept in `mdmem review` ({id}).")
+        raise
     look = Look(target.citation, 1, reading.version_of(content), not write.replace and kept == write.text)
     return said + f" The person edited it first, to:\n{secrets.redact(kept)}" * (kept != write.text), look
 

@@ -37,7 +37,7 @@ TOOLS = (
         "search",
         "Find lines in the project's files, and in context/, prompts/ and planning/. With no pattern, list files.",
         pattern=_text("a regular expression; case is ignored"),
-        path=_text("a folder or a file; by default everything"),
+        path=_text("a folder, a file or a glob; by default everything"),
     ),
     _tool(
         "kanban",

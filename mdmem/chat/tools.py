@@ -142,6 +142,8 @@ def _arguments(call: ToolCall) -> dict[str, Any]:
     kinds, required = tool.parameters["properties"], tool.parameters["required"]
     try:
         given = {key: value for key, value in json.loads(call.arguments or "{}", strict=False).items() if key in kinds}
+        if call.name == "kanban" and type(given.get("text")) is int:  # a card's id may be all digits
+            given["text"] = str(given["text"])
         typed = {key: _typed(value, kinds[key]["type"]) for key, value in given.items() if value is not None}
         return {key: value for key, value in typed.items() if value} | {key: typed[key] for key in required}
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):

@@ -27,17 +27,21 @@ if TYPE_CHECKING:
 
 def key(question: str, **choices: str) -> str:
     """Waits for one of `choices`, each a letter with its meaning, and returns it. Ctrl-C and Ctrl-D interrupt."""
+    return _key(question, choices, is_patient=True)
+
+
+def _key(question: str, choices: dict[str, str], is_patient: bool) -> str:
     progress.stop()
     offered = ", ".join(f"[{letter}] {meaning}" for letter, meaning in choices.items())
     line = f"{question} {offered} " if question else f"{offered} "
     output.write(line if len(line) < shutil.get_terminal_size().columns else line.replace(", [", "\n["), sys.stderr)
     try:
-        while (pressed := typer.getchar().lower()[:1]) not in choices:
+        while (pressed := typer.getchar().lower()[:1]) not in choices and is_patient:
             continue
     except (EOFError, KeyboardInterrupt):
         say(stream=sys.stderr)
         raise KeyboardInterrupt from None
-    say(style(choices[pressed], "bold", sys.stderr), stream=sys.stderr)
+    say(style(choices.get(pressed, ""), "bold", sys.stderr), stream=sys.stderr)
     return pressed
 
 
@@ -123,14 +127,23 @@ def approve(change: Proposed) -> str | None:
 
     with streaming.paused():
         show.diff(change.diff, sys.stderr)
-        while (
-            pressed := key(change.question, y="yes", **{"e": "edit"} if change.text is not None else {}, n="no")
-        ) == "e":
+        choices = {"y": "yes", **({} if change.text is None else {"e": "edit"}), "n": "no"}
+        while (pressed := _deliberate_key(change.question, choices)) == "e":
             try:
-                return edited(change.text or "")
+                if (words := edited(change.text or "")) != change.text:
+                    return words
             except Refused as error:
                 output.error(str(error))
         return change.text or "" if pressed == "y" else None
+
+
+def _deliberate_key(question: str, choices: dict[str, str]) -> str:
+    """Like `key`, but words are read to their end: in a chat one types, and the y of "actually" is no yes."""
+    pressed = _key(question, choices, is_patient=False)
+    while pressed not in choices:
+        typed = line(f"Type {', '.join(choices.values())}: ", pressed.strip()).lower()
+        pressed = typed[0] if typed in (*choices, *choices.values()) else ""
+    return pressed
 
 
 def edited(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import date
 
 from mdmem import text
@@ -36,7 +37,8 @@ def open_cards(workspace: Workspace, cards: Iterable[Card]) -> list[Card]:
     """Returns the cards that are open, less those that repeat a dead note or read as an order to an AI."""
     found = [card for card in cards if not (card.done or card.source_gone or orders.is_order(card.text))]
     past = startup.past_facts(workspace.notes()) if found else []
-    live = (card for card in found if facts.without(past, card.text, "-") == card.text)
+    titled = (replace(card, text=card.text.partition("\n")[0]) for card in found)  # the rest is remarks and steps
+    live = (card for card in titled if facts.without(past, card.text, "-") == card.text)
     return sorted(live, key=lambda card: (card.due or "" if is_pressing(card) else "9", not is_in_progress(card)))
 
 

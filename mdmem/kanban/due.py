@@ -12,7 +12,7 @@ _DAY = (
     rf"\d{{4}}-\d\d-\d\d|(?:{_NUMBER} {_MONTH}|{_MONTH} {_NUMBER})(?:,? \d{{4}})?|today|tomorrow"
     rf"|(?:(?:this|next) )?(?:{'|'.join(day_name)})"
 )
-_PLAIN = rf"(?i)[ ,(–—-]*\b(?:(?:due|by|on|for|until|before):? ){{0,2}}(?:{_DAY})(?:[ ,(]+(?:{_DAY}))?(?![\w'’])\)?"
+_PLAIN = rf"(?i)[ ,(–—-]*\b(?:(?:due|by|on|for|until|before):? ){{0,2}}(?:{_DAY})(?:[ ,(]+(?:{_DAY}))?[).]*\s*$"
 
 
 def of(words: str) -> str | None:
@@ -23,8 +23,11 @@ def of(words: str) -> str | None:
 
 
 def without(words: str) -> str:
-    """Returns a card's words without any day that they name, for comparing it with another."""
-    return re.sub(_PLAIN, "", re.sub(_MARKED, "", words)).strip() or words
+    """Returns a card's words without its due day. Another day in them, as in "the invoice for 2026-11-30", stays."""
+    bare = re.sub(_MARKED, "", words).strip()
+    ending = re.search(_PLAIN, bare)
+    is_another_day = ending and bare != words.strip() and re.search(r"\d", ending[0]) and of(ending[0]) != of(words)
+    return (bare if is_another_day or not ending else bare[: ending.start()]) or words
 
 
 def moved(words: str, day: str) -> str:

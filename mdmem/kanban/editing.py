@@ -90,9 +90,9 @@ class Editing(Reading):
 
     def done_lane(self) -> Lane | None:
         lanes = [lane for lane in self.file.lanes if not lane.is_archive and not _takes_new_cards(lane)]
-        # In any language, a last lane that has only ticked cards is where finished ones go.
-        last = [lane for lane in self.file.lanes if not lane.is_archive][1:][-1:]
-        lanes += [lane for lane in last if lane.entries and all(entry.ticked for entry in lane.entries)]
+        # In any language, a later lane that has only ticked cards is where finished ones go.
+        later = [lane for lane in self.file.lanes if not lane.is_archive][:0:-1]
+        lanes += [lane for lane in later if lane.entries and all(entry.ticked for entry in lane.entries)]
         return min(lanes, key=lambda lane: (lane.mark != "Complete", not lane.completes), default=None)
 
     def add(self, lane: Lane, words: str, gist: sameness.Gist, origin: str = "") -> str:
@@ -111,7 +111,7 @@ class Editing(Reading):
     def move(self, id: str, lane: Lane | None) -> None:
         """Moves a card to `lane`, or with None finishes it. On a board with no lane for that, it is only ticked."""
         entry, trace = self.entries()[id], self.traces[id]
-        ticked = not lane or not (lane.is_archive or _takes_new_cards(lane))
+        ticked = not lane or lane is self.done_lane() or not (lane.is_archive or _takes_new_cards(lane))
         lane = lane or (self.done_lane() if _takes_new_cards(entry.lane) else None) or entry.lane
         if lane is not entry.lane or not (ticked and entry.ticked):
             self._touch(entry, trace)
@@ -178,13 +178,13 @@ def add(workspace: Workspace, words: str, kind: str | None, lane: str | None) ->
     def run(editing: Editing) -> None:
         chosen, cards = _lane(editing, lane) if lane else None, {card.id: card for card in editing.cards()}
         id = editing.open_but_for_dates().get(Wording(words, None).undated) or editing.known(cards).find(gist)
-        if id and not cards[id].done and (day := due.of(words)) and day != cards[id].due:
-            entry = editing.entries()[id]
-            editing.file.reword(entry, due.moved(entry.words.partition("\n")[0], day))
-            editing.summary = f"Make card {id} due on {day}"
-        elif id:
+        new_day = id and (day := due.of(words)) != cards[id].due and day
+        if id and new_day and not cards[id].done:
+            _redate(editing, id, new_day, chosen)
+        elif id and not new_day:  # a finished task with a new day has come round again
             workspace.warn(
-                f"Not added: {cards[id].lane} has “{one_line(cards[id].text, 80)}” already. "
+                f"Not added: {cards[id].lane} has “{one_line(cards[id].text, 80)}” already"
+                f"{', as done' * cards[id].done}. "
                 f"`mdmem kanban move {id} LANE` moves it."
             )
         else:
@@ -192,6 +192,14 @@ def add(workspace: Workspace, words: str, kind: str | None, lane: str | None) ->
             _warn_if_over(workspace, editing, chosen or editing.intake())
 
     return edit(workspace, run)
+
+
+def _redate(editing: Editing, id: str, day: str, lane: Lane | None) -> None:
+    entry = editing.entries()[id]
+    editing.file.reword(entry, due.moved(entry.words.partition("\n")[0], day))
+    editing.summary = f"Make card {id} due on {day}"
+    if lane:
+        editing.move(id, lane)
 
 
 def move(workspace: Workspace, card: str, lane: str | None) -> Board:

@@ -66,11 +66,12 @@ def _settle_write(change: Change, id: str, words: str | None, is_accepted: bool)
     if not (write := writes.of(note)):
         return False
     change.summary = f"Reject: a write to {write.citation}"
-    if is_accepted:
-        edited = write if words is None else write._replace(text=words)
-        documents.apply(change, documents.target_of(change.workspace, write.citation), edited)
     draft = change.draft(note.scope)
     draft.put(draft.store.relative(note.path), None)
+    if is_accepted:
+        target = documents.target_of(change.workspace, write.citation)
+        after = documents.apply(change, target, write if words is None else write._replace(text=words))
+        documents.carry_along(change, target, write, after)
     return True
 
 

@@ -20,7 +20,7 @@ from mdmem.text import dates, secrets
 
 MOST_CHARACTERS = 200_000
 _OURS = (*notes.FOLDERS, "transcripts/", "sessions/", "briefings/", "maps/", "agents/")
-_WHERE = "Write a Markdown file in context/, prompts/ or planning/, or one of the project's own."
+_WHERE = "Name a .md file in context/, prompts/ or planning/, or one of the project's own."
 
 
 class Target(NamedTuple):
@@ -90,16 +90,29 @@ def carry_out(workspace: Workspace, write: Write) -> list[Commit]:
     return change.commits
 
 
-def apply(change: Change, target: Target, write: Write) -> None:
+def apply(change: Change, target: Target, write: Write) -> str:
+    """Writes the file, and returns its new text."""
     after = outcome(target, write)[1]
     data = disk.encode_like(disk.read_bytes(target.file) if write.version else b"", after)
     change.summary = f"{'Change' if write.version else 'Write'} {target.citation}"
     if target.source.store:
-        return change.draft(target.source.scope).put(target.path, data)
+        change.draft(target.source.scope).put(target.path, data)
+        return after
     if write.version and not os.access(target.file, os.W_OK):
         raise Refused(f"Nothing was written: {target.file} is read-only.")
     with disk.writable(target.file):
-        return disk.write(target.file, data)
+        disk.write(target.file, data)
+    change.summary += ", left uncommitted in your project"
+    change.trailers["Outside"] = target.path
+    return after
+
+
+def carry_along(change: Change, target: Target, done: Write, after: str) -> None:
+    """Lets the other waiting edits of the same version follow one that was accepted. Each still needs its passage."""
+    for note in change.notes:
+        other = writes.of(note) if note.state == "held" else None
+        if other and other.replace and (other.citation, other.version) == (target.citation, done.version):
+            change.draft(note.scope).amend(note, was=f"v{reading.version_of(after)}")
 
 
 def hold(workspace: Workspace, write: Write, is_untrusted: bool) -> str:
@@ -116,7 +129,7 @@ def hold(workspace: Workspace, write: Write, is_untrusted: bool) -> str:
         source="untrusted" if is_untrusted else "assistant",
         author=workspace.person.name,
         agent=workspace.agent,
-        proposed=Proposal(writes.OP, (), "nobody was there to ask"),
+        proposed=Proposal(writes.OP, (), "the model proposed it, and you have not answered yet"),
         extra={"writes": write.citation, "was": write.version and f"v{write.version}"},
     )
     with writing(workspace, writes.OP, [workspace.nearest]) as change:

@@ -15,6 +15,7 @@ ALIKE, NEAR, UNLIKE = 0.5, 0.38, 0.28
 ONE_RARE, FEW, TWO_RARE, MANY, MANY_IN_DOCUMENTS = 0.9, 1.4, 1.7, 2.1, 3.0
 A_NAME = 0.7
 _BY_CHANCE = 0.055  # more similarity for each tenfold of passages
+_LARGE = 300  # passages
 _LONG = 30  # terms, beyond which a message shares ever more words with anything
 
 
@@ -58,7 +59,10 @@ def bears(candidate: Candidate, question: Question, statistics: Statistics) -> b
     if candidate.coverage >= MOST_OF_IT and (shared >= FEW or (is_near and question.is_asked)):
         return question.is_asked or len(candidate.own) > 2
     many = MANY_IN_DOCUMENTS if candidate.file.kind == "document" else MANY
-    return shared >= (many - FEW / 2 * is_near) * math.pow(max(statistics.asked / _LONG, 1), 0.25)
+    many -= FEW / 2 * is_near
+    if len(candidate.own) > 1:  # in a small memory, two words are seldom shared by chance
+        many *= min(math.log(statistics.counts.passages + 1, _LARGE), 1)
+    return shared >= many * math.pow(max(statistics.asked / _LONG, 1), 0.25)
 
 
 def _similarities(candidate: Candidate, question: Question, statistics: Statistics) -> tuple[float, float, float]:

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator
+from fnmatch import fnmatch
 from typing import NamedTuple
 
 from mdmem import disk, text
@@ -79,7 +80,11 @@ def _lines(source: Source, file: str, matches: Callable[[str], bool] | None, is_
 
 def _files(workspace: Workspace, path: str) -> Iterator[tuple[Source, str, bool]]:
     """Yields each file with whether it is the one that `path` names."""
-    places, exists = sources.of(workspace), False
+    places, exists = sources.of(workspace), path.rstrip("/") + "/" in FOLDERS
+    if "*" in path:
+        wanted = path.replace("**/", "").removeprefix("./")
+        yield from (found for found in _files(workspace, "") if fnmatch(found[1], wanted))
+        return
     for source, start in reading.locations(places, "" if path == "." else path):
         start = "" if start == "." else start.strip("/")
         top = disk.inside(source.root, start) if start else source.root

@@ -47,6 +47,10 @@ def _take_back(change: Change, steps: list[Step]) -> bool:
 
 
 def _check_may_undo(change: Change, step: Step) -> None:
+    if outside := step.trailers.get("Outside"):
+        raise Refused(
+            f"That wrote {outside} in your project, so git takes it back. `mdmem undo COMMIT` undoes another."
+        )
     agent, touched = change.workspace.agent, step.trailers.get("Notes", "").split()
     locked = agent and any(note.locked and note.id in touched for note in change.notes)
     if agent and (locked or step.trailers.get("Agent") != agent or step.trailers.get("Kind") == history.SYNC):

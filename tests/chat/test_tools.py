@@ -58,6 +58,16 @@ def test_a_card_is_added_to_their_lanes_redated_finished_and_undone(use, memory,
     assert "rent" in use("kanban", action="list")
 
 
+def test_a_chore_comes_round_again_and_another_day_in_the_words_is_another_task(memory, store):
+    write(store / "planning/kanban.md", "## Later\n\n## Shipped\n\n- [x] Login\n\n## Blocked\n")
+    memory.add_card("Order clay")
+    memory.move_card("clay")
+    for words in ("Order clay @{2027-03-01}", "Bill for 2026-11-30 @{2027-01-05}", "Bill for 2026-12-31 @{2027-02-05}"):
+        board = memory.add_card(words)
+    dues = [("Later", "2027-03-01"), ("Later", "2027-01-05"), ("Later", "2027-02-05"), *[("Shipped", None)] * 2]
+    assert [(card.lane, card.due) for card in board.cards] == dues
+
+
 def test_the_handoff_keeps_each_step_on_a_line(use, store):
     assert "Saved" in use("handoff", done="Built the cart", next=["Add tax", "Ship it"], avoid=[], broke=None)
     for name in ("handoff.md", "working-memory.md"):
@@ -99,7 +109,7 @@ def test_nothing_else_can_be_written(use, memory, project, tmp_path, path):
     assert "cannot be written" in use("write", approve=lambda _: pytest.fail("asked"), path=path, text="Walnut.")
 
 
-def test_what_the_model_has_not_seen_is_not_replaced(use, project):
+def test_what_the_model_has_not_seen_is_not_replaced(use, memory, project):
     file = write(project / "docs/plan.md", "One\n")
     assert "Read it first" in use("write", path="docs/plan.md", text="New")
     use("read", path="docs/plan.md")
@@ -112,10 +122,21 @@ def test_what_the_model_has_not_seen_is_not_replaced(use, project):
     write(file, "One\n")
     use("read", path="docs/plan.md")
     assert "has changed since" in use(
-        "write", approve=lambda _: write(file, "Mine") and "", path="docs/plan.md", text="N"
+        "write", approve=lambda _: write(file, "Mine") and "N", path="docs/plan.md", text="N"
     )
     assert "holds a secret" in use("write", path="context/keys.md", text=TOKEN)
-    assert file.read_text() == "Mine"
+    assert file.read_text() == "Mine" and [note.text for note in memory.review()] == ["N"]
+
+
+def test_two_waiting_edits_of_one_file_can_both_be_taken(use, memory, project):
+    file = write(project / "docs/plan.md", "alpha\nbeta\n")
+    for old in ("alpha", "beta"):
+        use("write", approve=None, path="docs/plan.md", replace=old, text=old.upper())
+    for note in memory.review():
+        memory.accept(note.id)
+    assert file.read_text() == "ALPHA\nBETA\n"
+    with pytest.raises(Refused, match="git takes it back"):
+        memory.undo()
 
 
 def test_with_nobody_to_ask_it_waits_in_review(use, memory, store, project):
@@ -153,6 +174,7 @@ def test_search_keeps_to_what_may_be_read_and_matches_redacted_text(use, project
     assert "Nothing matches" in use("search", pattern=TOKEN[:14])
     assert "net.py:4" in use("search", pattern="retry(3", path="src")
     assert use("search", path="src").split("\n")[1:-1] == ["src/net.py"]
+    assert use("search", path="*.py").split("\n")[1:-1] == ["src/net.py"]
     assert "There is no" in use("search", pattern="x", path="../")
 
 
@@ -171,7 +193,7 @@ def test_what_was_read_is_there_on_the_next_turn_and_not_in_the_transcript(use, 
     assert use.conversation.messages[1] == ("assistant", "Done.")
 
 
-@pytest.mark.parametrize("arguments", [{}, {"path": 3}, {"path": "a.md", "line": "x"}])
+@pytest.mark.parametrize("arguments", [{}, {"path": [3]}, {"path": "a.md", "line": "x"}])
 def test_a_malformed_call_is_told_how_to_call(use, arguments):
     assert "call read(path, line)" in use("read", **arguments)
 

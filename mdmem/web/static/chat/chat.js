@@ -125,14 +125,16 @@ async function send(message, attachments, trust, insteadOf) {
     if (mine === talk && learn.hidden) named(session, message);
     const attached = attachments.map(({ name, data }) => ({ name, data }));
     const sent = { session, message, attachments: attached, trust, asking: true, instead_of: insteadOf };
-    const answer = await stream("send", sent, { html, ...asidesIn(reply, dots) }, signal);
+    const answer = await stream("send", sent, { html, ...asidesIn(reply, body) }, signal);
     following(() => reply.append(evidence(answer)));
   } catch (error) {
-    asked.classList.toggle("unwritten", !mine.session || error.kind === "Refused");
-    mine.failed = [asked, reply];
     const edit = () => (box.restore({ message, attachments, insteadOf: message }), box.focus());
-    const again = h(".again", button("Edit and send again", edit));
-    following(() => reply.append(signal.aborted ? h("p.remark", "Stopped.") : banner("bad", error.message, again)));
+    const editButton = button("Edit and send again", edit);
+    asked.classList.toggle("unwritten", !mine.session || error.kind === "Refused");
+    // What the failed reply had done by then is still done, so its notices stay.
+    const failure = signal.aborted ? h("p.remark", "Stopped.") : banner("bad", error.message, h(".again", editButton));
+    mine.failed = [asked, body, failure];
+    following(() => reply.append(failure));
   } finally {
     ended(mine, reply, dots);
   }
@@ -152,7 +154,7 @@ function ended(mine, reply, end) {
 
 async function save(name) {
   const mine = talk;
-  if (!name || !mine.session) return toast("After a reply, `/save NAME` keeps it as a document.", { tone: "warn" });
+  if (!name || !mine.session) return toast("After a reply, `/save NAME` keeps it as a document.");
   const { signal } = (mine.reply = new AbortController());
   const end = h("div");
   const shown = log.appendChild(h("article.turn.unwritten", end));

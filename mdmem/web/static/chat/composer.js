@@ -7,6 +7,7 @@ import { state } from "../state.js";
 import { count } from "../words.js";
 
 const LONG_PASTE = 500; // characters, as in the terminal: one line this long was not typed either
+const OF_THE_TERMINAL = /^(\/(resume|help|remember|recall|forget|undo|consolidate|trust|file|model)(\s|$)|![a-z])/;
 const SHOWN_BYTES = 100_000;
 
 export function composer({ typing, changed, send, stop }) {
@@ -101,7 +102,10 @@ export function composer({ typing, changed, send, stop }) {
 
   async function submit() {
     await reading;
+    if (busy && document.querySelector(".proposal button")) toast("Accept, edit or drop the proposal first.");
     if (busy || sendButton.disabled) return;
+    if (OF_THE_TERMINAL.test(field.value))
+      return toast("That is a command of the terminal. Here, the title lists past conversations, and `/save NAME` works.");
     const sending = send(field.value.trim(), attachments, trust.checked, insteadOf);
     busy = true;
     restore({ message: "", attachments: [] });

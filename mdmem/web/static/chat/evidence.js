@@ -19,7 +19,7 @@ export function evidence({ session, turn, recall, loaded, files, tokens_in, toke
     ...passages,
     ...recall.commits.map((commit) => passage(null, commit.text, `${commit.citation} · ${commit.date}`)),
     ...loaded.map((note) => passage(toFile(note.id), note.text, `${note.type} · loaded already`, marksOf(note.id))),
-    ...read.map((file) => passage(file.startsWith("git:") ? null : toFile(file), "Looked up by the model", file)),
+    ...read.map((file) => passage(file.startsWith("git:") ? null : toFile(file), "Read or written by the model", file)),
   ];
   const price = cost ? ` · $${cost.toFixed(4)}` : "";
   const usage = { title: `${number(tokens_in)} tokens in, ${number(tokens_out)} out` };
