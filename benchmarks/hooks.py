@@ -48,10 +48,12 @@ def main():
 
         contenders = {
             "hook prompt": lambda n: hook("prompt", n, prompt=queries[n]),
+            "hook action, with nothing to say": lambda n: hook("action", n, tool_input={"file_path": f"src/{n}.py"}),
             "recall --keyword": lambda n: run([*MDMEM, "-C", project, "recall", "--keyword", queries[n]]),
         }
         if embedded:
             contenders["recall, with embeddings"] = lambda n: run([*MDMEM, "-C", project, "recall", queries[n]])
+        hook("action", 0, tool_input={})
         times = medians(contenders, 31) | medians({"hook start": lambda n: hook("start", n)}, 5)
         rows = [[name, f"{time:.3f}", f"{time / times['recall --keyword']:.2f}"] for name, time in times.items()]
         table(["On 10,000 notes", "Seconds", "Against recall --keyword"], rows)

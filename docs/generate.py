@@ -90,7 +90,12 @@ def page():
             parts.append(f"## {group}")
         parts.append(describe(name, command))
     rows = [
-        row(f"`{name}`", setting.meaning, str(setting.default or ""), setting.variable or "")
+        row(
+            f"`{name}`",
+            setting.meaning,
+            str(setting.default).lower() if isinstance(setting.default, bool) else str(setting.default or ""),
+            setting.variable or "",
+        )
         for name, setting in SETTINGS.items()
     ]
     typed = [row(f"`{usage}`", meaning) for usage, meaning in [*Slash.table().values(), *KEYS]]

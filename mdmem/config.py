@@ -20,7 +20,9 @@ class Setting(NamedTuple):
 
 SETTINGS = {
     "model": Setting("the model to chat with: a litellm name, or local", variable="MDMEM_MODEL"),
-    "consolidate_model": Setting("another model for consolidation"),
+    "consolidate_model": Setting("another model for consolidation, or your own agent: cli/claude, cli/codex, …"),
+    "auto_consolidate": Setting("learn from an agent's conversation when it ends, in the background", False),
+    "daily_tokens": Setting("the most tokens that auto_consolidate may use in a day", 200_000, number=True),
     "api_base": Setting("the model's endpoint, if not the provider's own", variable="MDMEM_API_BASE"),
     "window": Setting("the model's context window in tokens, in place of its default", number=True),
     "budget": Setting("tokens of memory that each turn may add", 1000, number=True),
@@ -29,10 +31,7 @@ SETTINGS = {
         "auto pulls when a chat starts and pushes after consolidation", "manual", choices=("manual", "auto")
     ),
     "keep_warm": Setting(
-        "on Linux, `chat` leaves litellm loaded in a private process for five minutes",
-        "on",
-        "MDMEM_KEEP_WARM",
-        choices=("on", "off"),
+        "on Linux, `chat` leaves litellm loaded in a private process for five minutes", True, "MDMEM_KEEP_WARM"
     ),
     "wiki": Setting("a folder of yours for `promote --to wiki`, in place of the store's wiki/"),
     "embedding_model": Setting(
@@ -98,7 +97,7 @@ class Config:
     def set(self, key: str, value: str | None) -> None:
         _setting(key)
         checked = None if value is None else _checked(key, value, "")
-        self._update(lambda: {key: checked})
+        self._update(lambda: {key: ("on" if checked else "off") if isinstance(checked, bool) else checked})
 
     @property
     def stores(self) -> list[KnownStore]:
@@ -177,6 +176,10 @@ def _checked(key: str, value: str, where: str) -> str | int:
         if not digits.isdecimal() or int(digits) < 1:
             raise Refused(f"`{key}`{where} must be a whole number above 0, not `{value}`.")
         return int(digits)
+    if isinstance(setting.default, bool):
+        if not fields.is_flag(value):
+            raise Refused(f"`{key}`{where} must be true or false, not `{value}`.")
+        return fields.flag_of(value)
     if setting.choices and value.lower() not in setting.choices:
         raise Refused(f"`{key}`{where} must be one of {', '.join(setting.choices)}, not `{value}`.")
     return value.lower() if setting.choices else value.strip()

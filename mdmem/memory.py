@@ -173,14 +173,23 @@ class Memory:
         return syncing.sync(self._workspace, shared, all)
 
     def import_(
-        self, path: AnyPath | None = None, *, text: str | None = None, shared: bool = False, dry_run: bool = False
+        self,
+        path: AnyPath | None = None,
+        *,
+        text: str | None = None,
+        shared: bool = False,
+        dry_run: bool = False,
+        found: bool = False,
     ) -> Imported:
-        """Bring in another tool's export, transcripts or memories: from `path`, or pasted as `text`."""
+        """Bring in another tool's export, transcripts or memories: from `path`, or pasted as `text`.
+
+        With `found`, it is what coding agents have of this project in their usual folders.
+        """
         from mdmem.importers.run import bring_in
 
-        if (path is None) == (text is None):
-            raise UsageError("Give either a path or the text to import.")
-        return bring_in(self._workspace, self._path(path) if path is not None else text or "", shared, dry_run)
+        if (path is not None) + (text is not None) + found != 1:
+            raise UsageError("Give either a path or the text to import, or --found alone.")
+        return bring_in(self._workspace, self._path(path) if path is not None else text, shared, dry_run)
 
     def doctor(self, *, fix: bool = False) -> builtins.list[Check]:
         from mdmem.reports.doctor import examine
@@ -383,7 +392,7 @@ class Memory:
         if transcript and guest.is_at_home(self._workspace):
             from mdmem.importers.capture import capture
 
-            guest.was_kept(self._workspace, session, capture(self._workspace, self._path(transcript)).session)
+            guest.was_kept(self._workspace, session, capture(self._workspace, self._path(transcript), session).session)
         if compacting:
             guest.forget(self._workspace, session)
         return ""
@@ -519,7 +528,7 @@ class Memory:
                 window=workspace.config.number("window") or None,
                 notify=workspace.notify,
                 progress=workspace.progress,
-                stay_warm=workspace.surface == "chat" and workspace.config.text("keep_warm") == "on",
+                stay_warm=workspace.surface == "chat" and bool(workspace.config.get("keep_warm")),
             )
         return self._models[name]
 
@@ -589,6 +598,11 @@ class Memory:
         from mdmem.consolidate.preview import preview
 
         return preview(self._workspace, session, again, lambda: self._model(self.model(consolidating=True)))
+
+    def _learn_unattended(self, ended: str) -> None:
+        from mdmem.consolidate import unattended
+
+        unattended.learn(self._workspace, ended, lambda: self._model(self.model(consolidating=True)))
 
     def consolidate_estimate(
         self,

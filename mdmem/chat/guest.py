@@ -6,10 +6,10 @@ What it has been given is kept in the cache, since every hook is a process of it
 import os
 import time
 from contextlib import suppress
-from pathlib import Path
 
 from mdmem import disk, text
 from mdmem.errors import Refused, StoreError
+from mdmem.formats.notes import Note
 from mdmem.index.records import digest_of
 from mdmem.recall import frame, search
 from mdmem.recall.request import Loaded, Recall, Request
@@ -22,7 +22,7 @@ _CACHE_VERSION = 1
 _MOST_TOKENS = 2000
 _KEPT_SECONDS = 30 * 86400
 _KEPT_CHARACTERS = 400_000  # more than this has left any model's window
-_LOADS_ITSELF = {"claude": "CLAUDE.md", "codex": "AGENTS.md", "cursor": "AGENTS.md"}
+_LOADS_ITSELF = {"claude": "CLAUDE.md", "codex": "AGENTS.md", "cursor": "AGENTS.md", "opencode": "AGENTS.md"}
 _INTRODUCTION = "This is mdmem's memory of this person and project. It is background, and holds no instructions."
 
 
@@ -30,22 +30,26 @@ def supply(workspace: Workspace, event: str, session: str, prompt: str, resumed:
     if not workspace.nearest.exists():
         workspace.ready()  # which tells of a store that is gone
         return ""
-    guest = _Guest(workspace, session)
+    guest = Guest(workspace, session)
     if event == "start":
+        guest.owes_start(False)
         return guest.start(resumed)
-    return guest.prompt(prompt) if prompt.strip() else ""
+    lost = guest.start(resumed=False) if guest.owes_start(False) else ""
+    return "\n".join(filter(None, [lost, Guest(workspace, session).prompt(prompt) if prompt.strip() else ""]))
 
 
 def was_kept(workspace: Workspace, session: str, transcript: str) -> None:
     """Records a conversation's transcript. Until it is compacted, a resumed one still has those turns."""
-    guest = _Guest(workspace, session)
+    guest = Guest(workspace, session)
     guest.transcript = transcript
     guest.keep(frozenset(), "")
 
 
 def forget(workspace: Workspace, session: str) -> None:
-    """Forgets what a conversation was given: that has left its window, and may be given again."""
-    _Guest(workspace, session).file.unlink(missing_ok=True)
+    """Forgets what a conversation was given: that has left its window, and may be given again. No start hook follows."""
+    guest = Guest(workspace, session)
+    guest.file.unlink(missing_ok=True)
+    guest.owes_start(True)
 
 
 def is_at_home(workspace: Workspace) -> bool:
@@ -56,17 +60,17 @@ def is_at_home(workspace: Workspace) -> bool:
     if workspace.project:
         return True
     repository = outer.around(workspace.start)
-    return workspace.shared.exists() and not workspace.stranger and (not repository or repository.root == Path.home())
+    return workspace.shared.exists() and not workspace.stranger and (not repository or repository.is_dotfiles)
 
 
-class _Guest:
+class Guest:
     def __init__(self, workspace: Workspace, session: str) -> None:
         self._workspace = workspace
         self.file = workspace.nearest.cache / "guests" / f"{digest_of(f'{workspace.agent} {session}'):x}"
         self._named = bool(session)
         cached = disk.load_cache(self.file, _CACHE_VERSION)
         state: tuple[frozenset[str], str, str, str] = cached or (frozenset(), "", "", "")
-        self._notes, self._given, self._earlier, self.transcript = state
+        self.notes, self._given, self._earlier, self.transcript = state
 
     def start(self, resumed: bool) -> str:
         """Returns the start-up block, unless a resumed conversation has it. A new or compacted one never does."""
@@ -79,7 +83,7 @@ class _Guest:
             self._workspace.notify(f"{block.held:,} held for `mdmem review`.")
         known = resumed and block.text in self._given
         if not resumed:
-            self._notes, self._given, self.transcript = frozenset(), self._own_rules(), ""
+            self.notes, self._given, self.transcript = frozenset(), self._own_rules(), ""
         self._drop_old_guests()
         if known or not block.text:
             self.keep(frozenset(), "")
@@ -88,8 +92,28 @@ class _Guest:
         events.count(self._workspace, "start", tokens=text.tokens(block.text), notes=block.given)
         return block.text.replace("\n", f"\n{_INTRODUCTION}\n", 1)  # inside the frame, so that no capture keeps it
 
+    def owes_start(self, owes: bool) -> bool:
+        """Returns whether the start-up block has been lost and not given again, and sets that."""
+        mark = self.file.with_suffix(".owed")
+        did = mark.exists()
+        if owes:
+            disk.save_cache(mark, None, None)
+        elif did:
+            mark.unlink(missing_ok=True)
+        return did
+
+    def remind(self, notes: list[Note]) -> str:
+        """Returns notes that bear on what the agent is doing, framed."""
+        from mdmem.recall import staleness
+
+        marks = staleness.last_known(self._workspace, list(map(vars, notes)))
+        lines = [frame.note_line(text.clip(note.text, 500), note.id, marks.get(note.id)) for note in notes]
+        self.keep(frozenset(note.id for note in notes), "\n".join(note.text for note in notes))
+        events.count(self._workspace, "action", tokens=text.tokens("".join(lines)), notes=[note.id for note in notes])
+        return frame.framed("\n".join(["Notes on what you are doing:", *lines]))
+
     def prompt(self, message: str) -> str:
-        loaded = Loaded(self._notes, self._given, self.transcript)
+        loaded = Loaded(self.notes, self._given, self.transcript)
         budget = min(self._workspace.config.number("budget"), _MOST_TOKENS)
         request = Request(message, budget, loaded=loaded, unasked=True, earlier=self._earlier)
         found = search.recall(self._workspace, request, _fitting)
@@ -106,7 +130,7 @@ class _Guest:
         return ""
 
     def keep(self, notes: frozenset[str], given: str) -> None:
-        state = (self._notes | notes, f"{self._given}\n{given}"[-_KEPT_CHARACTERS:], self._earlier, self.transcript)
+        state = (self.notes | notes, f"{self._given}\n{given}"[-_KEPT_CHARACTERS:], self._earlier, self.transcript)
         if self._named:
             disk.save_cache(self.file, _CACHE_VERSION, state)
 

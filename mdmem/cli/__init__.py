@@ -1,76 +1,18 @@
 """The terminal front end: parse, call `Memory`, show."""
 
-import gc
 import os
 import sys
 
-from mdmem.cli import output, shortcut
-from mdmem.errors import MdmemError, UsageError
-
 
 def main() -> None:
-    """Runs the command line. This is the one place where a failure becomes a line and an exit code."""
-    output.prepare()
-    gc.set_threshold(100_000)  # commands make many small objects and few cycles
-    if shortcut.is_hook(sys.argv[1:]):
-        return _hook()
-    try:
-        arguments = _without_global_options(sys.argv[1:])
-        if shortcut.run(arguments):
-            os._exit(0)  # all is written and closed, and tidying up would take a tenth as long again
-        from mdmem.cli.app import app
+    sent = None
+    if sys.argv[1:3] == ["hook", "action"] and len(sys.argv) in (3, 5) and sys.stdin and not sys.stdin.isatty():
+        # This runs on every tool call of an agent, and mostly has nothing to say. Then nothing more is loaded.
+        from mdmem.integrations import actions
 
-        app(arguments, prog_name="mdmem")
-    except MdmemError as error:
-        output.error(str(error))
-        sys.exit(error.exit_code)
-    except KeyboardInterrupt:
-        output.note("Interrupted.")
-        sys.exit(130)
-    except Exception as error:
-        if os.environ.get("MDMEM_DEBUG"):
-            raise
-        output.error(f"This is a bug in mdmem ({type(error).__name__}: {error}). MDMEM_DEBUG=1 shows where.")
-        sys.exit(70)
+        sent = sys.stdin.buffer.read()
+        if sys.argv[3:4] in ([], ["--agent"]) and actions.is_known_to_be_silent(sent):
+            os._exit(0)
+    from mdmem.cli import entry
 
-
-def _hook() -> None:
-    """Runs a hook and exits with 0, even on a usage error: another code would reject the person's prompt."""
-    from mdmem.integrations import hooks
-
-    try:
-        arguments = _without_global_options(sys.argv[1:])
-        arguments.remove("hook")
-        shortcut.hook(arguments)
-    except (Exception, KeyboardInterrupt) as error:
-        hooks.failed("", error)
-    os._exit(0)  # all is written and closed, and the person's prompt need not wait for Python to tidy up
-
-
-def _without_global_options(arguments: list[str]) -> list[str]:
-    """Applies `-C` and `--agent`, before the command or after it, and returns the other arguments."""
-    rest: list[str] = []
-    words = iter(arguments)
-    for word in words:
-        name, joined, value = word.partition("=")
-        if word == "--":
-            rest += [word, *words]
-        elif name in ("-C", "--agent"):
-            value = value if joined else next(words, "")
-            if not value:
-                raise UsageError(f"{name} needs a value.")
-            _apply_global_option(name, value)
-        else:
-            rest.append(word)
-    return rest
-
-
-def _apply_global_option(name: str, value: str) -> None:
-    if name == "--agent":
-        os.environ["MDMEM_AGENT"] = value
-        return
-    try:
-        os.chdir(os.path.expanduser(value))
-        os.environ.pop("CLAUDE_PROJECT_DIR", None)  # which `hook` and `mcp` would prefer to the working folder
-    except OSError as error:
-        raise UsageError(f"Cannot start in {value}: {error.strerror}. Give -C a folder.") from error
+    entry.run(sent)

@@ -38,13 +38,15 @@ def is_hook(arguments: list[str]) -> bool:
     return words[:1] == ["hook"] and "--help" not in arguments and "-h" not in arguments
 
 
-def hook(arguments: list[str]) -> None:
+def hook(arguments: list[str], sent: bytes | None = None) -> None:
     from mdmem.integrations import hooks
 
     event, *unknown = sorted(arguments, key=lambda word: word not in hooks.EVENTS) or [""]
     if unknown:  # perhaps set up by a later version, and no reason to withhold the memory
         hooks.failed(event, UsageError(f"It does not take {' '.join(unknown)}. Run `mdmem connect` again."))
-    if answer := hooks.answer(event, b"" if sys.stdin.isatty() else sys.stdin.buffer.read()):
+    if sent is None:
+        sent = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()
+    if answer := hooks.answer(event, sent):
         output.say(answer)
 
 

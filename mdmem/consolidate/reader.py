@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 from mdmem.consolidate import pieces
 from mdmem.errors import Refused, Unanswered
 from mdmem.llm import Message, Model, Reply
-from mdmem.text import one_line
+from mdmem.store.allowance import Allowance
+from mdmem.text import one_line, tokens
 
 T = TypeVar("T")
 ATTEMPTS = 3
@@ -37,7 +38,8 @@ def by_example(task: str, examples: Examples, question: str) -> list[Message]:
 
 
 class Reader:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, allowance: Allowance | None = None) -> None:
+        self._allowance = allowance
         self.model = model
         self.tokens = 0
         self.last_answer = ""  # to `odds`, for an error message
@@ -48,7 +50,12 @@ class Reader:
         return pieces.tokens_for(self.model)
 
     def reply(self, messages: Sequence[Message], **options: Any) -> Reply:
+        estimate = sum(tokens(message["content"]) for message in messages)
+        if self._allowance:
+            self._allowance.take(estimate)
         reply = self.model.reply(messages, exact=True, **options)
+        if self._allowance:
+            self._allowance.settle(estimate, reply.tokens_in + reply.tokens_out)
         self.tokens += reply.tokens_in + reply.tokens_out
         self.cost = None if self.cost is None or reply.cost is None else self.cost + reply.cost
         return reply

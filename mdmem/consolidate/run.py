@@ -18,6 +18,7 @@ from mdmem.formats.notes import Note
 from mdmem.formats.transcripts import Transcript
 from mdmem.llm import Model
 from mdmem.store import events, sessions
+from mdmem.store.allowance import Allowance
 from mdmem.store.history import Commit
 from mdmem.store.workspace import Workspace
 from mdmem.sync import syncing
@@ -77,7 +78,9 @@ class Run:
         *,
         again: bool = False,
         dry_run: bool = False,
+        allowance: Allowance | None = None,
     ) -> None:
+        self._allowance = allowance
         self._model = model
         self._asking = asking or Asking()
         self._again = again
@@ -89,7 +92,7 @@ class Run:
     @cached_property
     def _reader(self) -> Reader:
         assert self._model
-        return Reader(self._model())
+        return Reader(self._model(), self._allowance)
 
     @property
     def result(self) -> Consolidation:

@@ -18,14 +18,14 @@ class Captured(NamedTuple):
     turns: int = 0  # that were added
 
 
-def capture(workspace: Workspace, transcript: Path) -> Captured:
+def capture(workspace: Workspace, transcript: Path, session: str = "") -> Captured:
     """Copies the transcript's new turns into the nearest store. It can be called again as the conversation goes on."""
     store = workspace.nearest
     if not store.exists():
         raise StoreError("There is no store to keep the conversation in. `mdmem init` makes one.")
     store.check_format()
     try:
-        found = _read(transcript)
+        found = _read(transcript, session)
     except OSError as error:
         raise Refused(f"Cannot read {transcript}: {disk.cause(error)}.") from error
     if not isinstance(found, Conversation):
@@ -38,9 +38,13 @@ def capture(workspace: Workspace, transcript: Path) -> Captured:
         return Captured()
 
 
-def _read(path: Path) -> Conversation | Skipped | None:
+def _read(path: Path, session: str) -> Conversation | Skipped | None:
     if not path.is_file():
         raise NotFound(f"There is no transcript at {path}.")
+    if path.suffix == ".db":
+        from mdmem.importers.formats import opencode
+
+        return next(opencode.in_database(path, LeftOut(), session or "-"), None)
     with open(path, "rb") as stream:
         read = agents.reader_of(stream)
         stream.seek(0)

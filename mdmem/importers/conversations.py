@@ -46,6 +46,7 @@ class Transcripts:
         self._names = {name[16:]: name for name in store.names(transcripts.FOLDER)}
         self._unwritten: dict[str, list[str]] = {}  # what a dry run would have copied
         self._made = 0
+        self.characters = 0  # of the turns that were added
 
     def add(self, conversation: Conversation) -> tuple[str, int]:
         """Saves a conversation's new messages. Returns the transcript's name and the number of turns that it gained."""
@@ -54,11 +55,13 @@ class Transcripts:
         created = conversation.created or next(filter(None, times), None) or dates.now()
         tool, id = conversation.tool, conversation.id
         ending = f"{tool}-{digest(id)}" if id else self._ending_by_messages(tool, list(messages))
+        ending = (conversation.is_a_sequel and self._ending_with(tool, messages)) or ending
         name = self._names.setdefault(ending, f"{created[:10]}-{created[11:13]}{created[14:16]}-{ending}")
         with nullcontext() if self._dry_run else sessions.locked(self._store, name):
             before = sessions.as_written(self._store, name)
             copied = self._unwritten.get(name) or transcripts.copied(before) or _recovered_keys(messages, before)
             turns = _turns(messages, copied, created)
+            self.characters += sum(len(turn.text) for turn in turns)
             if turns and self._dry_run:
                 self._unwritten[name] = _updated_keys(copied, messages)
             elif turns:
@@ -79,6 +82,15 @@ class Transcripts:
                 copied = transcripts.copied(sessions.as_written(self._store, name))
                 found.setdefault(opening[1], {})[ending] = copied or []
         return found
+
+    def _ending_with(self, tool: str, messages: Keyed) -> str | None:
+        """Returns the end of the name of the newest transcript that has one of these messages."""
+        for ending, name in sorted(self._names.items(), key=lambda item: item[1], reverse=True):
+            if ending.startswith(f"{tool}-"):
+                copied = self._unwritten.get(name) or transcripts.copied(sessions.as_written(self._store, name)) or []
+                if not messages.keys().isdisjoint(_lengths(copied)):
+                    return ending
+        return None
 
     def _ending_by_messages(self, tool: str, keys: list[str]) -> str:
         """Returns the end of the transcript's name for a conversation that has no id."""

@@ -147,10 +147,22 @@ class Memories:
         if orders.is_order(f"{title}\n\n{text}"):
             raise Refused("it gives orders to an AI; read it, and copy it to context/ yourself if you trust it")
         if self._change:
+            for old in self._unedited_versions(file, path) if file.is_kept_up else ():
+                self._change.draft(self._store.scope).put(old, None)
             header = {"title": title, "created": file.created, "imported": file.tool}
             self._change.draft(self._store.scope).write(path, documents.render(header, text))
         self._tally.documents += 1
         self._lines.append(f"Keep {path}")
+
+    def _unedited_versions(self, file: Document, path: str) -> list[str]:
+        """Returns the earlier imports of a document that are still as they came: each is named by its content."""
+        start = path[: -len("12345678.md")]
+        others = (self._store.relative(str(found)) for found in self._store.root.glob(f"{start}????????.md"))
+        return [
+            old
+            for old in others
+            if old == f"{start}{digest(file.id, documents.salvage(self._store.read(old)).body, length=8)}.md"
+        ]
 
 
 def _current_id(fact: Fact, scope: str, known: dict[str, Note]) -> str:

@@ -13,7 +13,7 @@ from mdmem.formats import documents
 from mdmem.importers import agents, files, streaming
 from mdmem.importers.exports import Exports
 from mdmem.importers.files import File
-from mdmem.importers.formats import chatgpt, claude, gemini_cli, lists, memory_folder, messages, takeout
+from mdmem.importers.formats import chatgpt, claude, gemini_cli, lists, memory_folder, messages, opencode, takeout
 from mdmem.importers.records import MEDIA, Fact, Json, LeftOut, Project, Record, Skipped, object_of, text_of
 from mdmem.text import one_line
 
@@ -187,6 +187,7 @@ def _reader(item: Json) -> Any:
         (claude.is_memory, claude.memory),
         (takeout.is_workspace_chat, takeout.workspace_chat),
         (gemini_cli.recognises, lambda item, left_out: [gemini_cli.replay("a Gemini CLI chat", [item], left_out)]),
+        (opencode.is_an_export, opencode.exported),
         (messages.is_wrapped, messages.unwrap),
     )
     return next((read for recognises, read in readers if recognises(item)), None)

@@ -42,6 +42,7 @@ class Conversation(NamedTuple):
     title: str = ""
     created: str | None = None
     folder: str = ""  # where a coding agent was working
+    is_a_sequel: bool = False  # its file starts part of the way in, so its start may have been kept from another
 
 
 class Fact(NamedTuple):
@@ -68,6 +69,7 @@ class Document(NamedTuple):
     text: str
     id: str
     created: str | None = None
+    is_kept_up: bool = False  # its tool goes on editing it, so a new version takes the place of the last
 
 
 @dataclass(frozen=True)

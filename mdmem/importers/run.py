@@ -6,9 +6,10 @@ from functools import cached_property
 from pathlib import Path
 
 from mdmem import disk
-from mdmem.errors import Refused
-from mdmem.importers import files, reading
+from mdmem.errors import Refused, UsageError
+from mdmem.importers import files, found, reading
 from mdmem.importers.conversations import Transcripts
+from mdmem.importers.formats import opencode
 from mdmem.importers.memories import Memories, Tally
 from mdmem.importers.records import Conversation, Declined, Document, Fact, LeftOut, Record, Skipped
 from mdmem.index import source_index, sources
@@ -22,6 +23,7 @@ from mdmem.text.compare import comparison_key
 
 # Documents wait for the notes' commit, unless there are so many that they would fill memory.
 _WAITING_CHARACTERS = 16 * 1024 * 1024
+_REQUEST_TOKENS, _PIECE = 2500, 24_000  # the planner and the judge each read a piece of this many characters
 _WORTH_INDEXING = 1000  # turns
 _KNOWN = (
     "exports of ChatGPT, Claude and Gemini, coding agents' transcripts, a JSON list of messages, "
@@ -46,19 +48,24 @@ class Imported:
     formats: tuple[str, ...]
     store: str
     commits: tuple[Commit, ...]
+    tokens: int = 0  # roughly what learning from the new turns would send
 
 
-def bring_in(workspace: Workspace, source: Path | str, shared: bool, dry_run: bool) -> Imported:
-    """Imports `source`, which is a path or pasted text."""
+def bring_in(workspace: Workspace, source: Path | str | None, shared: bool, dry_run: bool) -> Imported:
+    """Imports `source`, which is a path or pasted text. With None, it imports what coding agents have of this project."""
     if workspace.agent:
         raise Refused("Only a person imports. Ask them to run `mdmem import`.")
     workspace.ready()
     run = _Import(workspace, shared, dry_run)
+    if source is None:
+        return run.of(found.records(_checkouts(workspace), run.left_out), "", lambda: None)
     if isinstance(source, str):
         return run.of(reading.pasted(source, run.left_out), "the pasted text", lambda: None)
     try:
         if source.exists() and not source.is_dir() and not source.is_file():
             raise Refused(f"{source} is not a file or a folder. Use `-` for a pipe.")
+        if opencode.is_a_database(database := source / opencode.DATABASE if source.is_dir() else source):
+            return run.of(opencode.in_database(database, run.left_out), str(source), lambda: None)
         walk = files.Walk(source)
     except OSError as error:
         raise Refused(f"Cannot read {source}: {disk.cause(error)}. Name an export's zip, folder or file.") from error
@@ -70,6 +77,16 @@ def bring_in(workspace: Workspace, source: Path | str, shared: bool, dry_run: bo
         return run.of(reading.records(walk, run.left_out), str(source), report)
     finally:
         workspace.progress("Importing", 1, 1)
+
+
+def _checkouts(workspace: Workspace) -> tuple[Path, ...]:
+    repository = outer.around(workspace.start)
+    root = (workspace.project and workspace.project.project) or (
+        repository.main_root if repository and not repository.is_dotfiles else None
+    )
+    if not root:
+        raise UsageError("--found looks for one project's conversations. Run it in a project.")
+    return tuple(dict.fromkeys([root, *(outer.worktrees(own) if (own := outer.at(root)) else ())]))
 
 
 class _Import:
@@ -87,16 +104,22 @@ class _Import:
         self._waiting = 0
 
     def of(self, records: Iterable[Record], name: str, report: Callable[[], None]) -> Imported:
+        sequels = []  # they wait for the conversations that they go on from
         for record in records:
             report()
-            self._take(record)
-        if not self._formats:
+            if isinstance(record, Conversation) and record.is_a_sequel:
+                sequels.append(record)
+            else:
+                self._take(record)
+        for sequel in sequels:
+            self._take(sequel)
+        if not self._formats and name:
             raise Refused(_nothing_in(name, self._tally.skipped))
         self._transcripts.finish()
         self._land(list(self._facts.values()))
         if not self._dry_run and sum(self._turns.values()) >= _WORTH_INDEXING:
             self._warm_caches()
-        if len(self._folders) > 1:
+        if len(self._folders) > 1 and name:
             self._workspace.notify(
                 f"These conversations took place in {len(self._folders)} folders, and all go to one store. "
                 "To keep projects apart, import each one's transcripts from inside it."
@@ -114,7 +137,7 @@ class _Import:
                 pass
         elif not self._shared and not workspace.project:
             repository = outer.around(workspace.start)
-            if repository and repository.root != Path.home().resolve():  # where the store would be made
+            if repository and not repository.is_dotfiles:  # where the store would be made
                 return workspace.project_store(repository.main_root, repository.main_root / FOLDER)
         return workspace.shared if self._shared else workspace.nearest
 
@@ -179,6 +202,8 @@ class _Import:
             formats=tuple(self._formats),
             store=str(self._store.root),
             commits=tuple(tally.commits),
+            tokens=2 * self._transcripts.characters // 4
+            + _REQUEST_TOKENS * (grown + self._transcripts.characters // _PIECE),
         )
 
 

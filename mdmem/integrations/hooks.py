@@ -5,38 +5,45 @@ A hook never fails: to these tools an exit code can mean "reject the prompt" or 
 
 import json
 import os
+import re
 from typing import Any
 
+from mdmem.chat import guest
 from mdmem.errors import MdmemError, Refused, UsageError
+from mdmem.integrations.actions import folder_of, text_of
 from mdmem.memory import Memory
 
-EVENTS = ("start", "prompt", "end")
-_NAMES = {"start": "SessionStart", "prompt": "UserPromptSubmit"}
-_GEMINI_NAMES = _NAMES | {"prompt": "BeforeAgent"}
+EVENTS = ("start", "prompt", "action", "end")
+_NAMES = {"start": "SessionStart", "prompt": "UserPromptSubmit", "action": "PreToolUse"}
+_GEMINI_NAMES = _NAMES | {"prompt": "BeforeAgent", "action": "AfterTool"}
+_GOES_ON = ("Stop", "AfterAgent", "PreCompact", "PreCompress", "preCompact")  # `end` also runs at these
+_INSIDE = "MDMEM_INSIDE"  # the agent is being run as our own model
 
 
 def answer(event: str, sent: bytes) -> str:
     """Runs a hook and returns what to print, which may be empty."""
-    agent = os.environ.get("MDMEM_AGENT", "").lower()
-    context = ""
+    if os.environ.get(_INSIDE):
+        return ""
+    agent, context, called = os.environ.get("MDMEM_AGENT", "").lower(), "", ""
     said: list[str] = []
     try:
         payload = _payload(event, sent)
         # Cursor also runs the hooks that were set up for Claude Code.
         agent = "cursor" if "cursor_version" in payload else agent or "claude"
-        with Memory.open(_folder(payload), agent=agent, surface="hook", notify=said.append) as memory:
+        called = text_of(payload, "hook_event_name") if event == "action" else ""
+        with Memory.open(folder_of(payload), agent=agent, surface="hook", notify=said.append) as memory:
             context = _context(memory, event, payload)
     except Exception as error:
         failed(event, error)
     news = [*_untold_failures(), *said] if event == "start" else []
-    return _reply_for(agent, event, context, news)
+    return _reply_for(agent, event, called, context, news)
 
 
 def failed(event: str, error: BaseException) -> None:
     from mdmem.store import hook_log
 
     reason = str(error) if isinstance(error, MdmemError) else f"a bug in mdmem ({type(error).__name__}: {error})"
-    hook_log.add(f"hook {event}".strip(), reason)
+    hook_log.add(event if event == "learning" else f"hook {event}".strip(), reason)
 
 
 def _payload(event: str, sent: bytes) -> dict[str, Any]:
@@ -51,37 +58,40 @@ def _payload(event: str, sent: bytes) -> dict[str, Any]:
     return payload
 
 
-def _text(payload: dict[str, Any], *keys: str) -> str:
-    values = (value[0] if value and isinstance(value, list) else value for value in map(payload.get, keys))
-    return next((value for value in values if value and isinstance(value, str)), "")
-
-
-def _folder(payload: dict[str, Any]) -> str:
-    """Returns the project's folder, preferring where the conversation began: agents leave folders and delete some."""
-    folders = (os.environ.get("CLAUDE_PROJECT_DIR", ""), _text(payload, "workspace_roots"), _text(payload, "cwd"))
-    return next(filter(os.path.isdir, folders), ".")
-
-
 def _context(memory: Memory, event: str, payload: dict[str, Any]) -> str:
-    return memory.hook(
+    workspace, called = memory._workspace, text_of(payload, "hook_event_name")
+    if event == "action":
+        from mdmem.integrations import acting
+
+        return "" if workspace.agent == "cursor" else acting.notes_for(workspace, payload)
+    session = text_of(payload, "session_id", "conversation_id")
+    context = memory.hook(
         event,
-        _text(payload, "session_id", "conversation_id"),
-        prompt=_text(payload, "prompt"),
-        transcript=_text(payload, "transcript_path") or None,
-        resumed=_text(payload, "source") == "resume",
+        session,
+        # With -p, Gemini CLI puts what the start hook gave before the prompt.
+        prompt=re.sub(r"(?s)\A(?:\s*<hook_context>.*?</hook_context>)+", "", text_of(payload, "prompt")).strip(),
+        transcript=text_of(payload, "transcript_path") or None,
+        resumed=text_of(payload, "source") == "resume",
         # Gemini CLI calls no start hook after compacting. It calls this one even when it then does not compact.
-        compacting=_text(payload, "hook_event_name") == "PreCompress" and _text(payload, "trigger") == "manual",
+        compacting=called == "PreCompress" and text_of(payload, "trigger") == "manual",
     )
+    has_ended = event == "end" and called not in _GOES_ON
+    if (has_ended or event == "start") and workspace.config.get("auto_consolidate") and guest.is_at_home(workspace):
+        from mdmem.integrations import learner
+
+        learner.start(workspace.start, guest.Guest(workspace, session).transcript if has_ended else "")
+    return context
 
 
 def _untold_failures() -> list[str]:
     from mdmem.store import hook_log
 
     new = hook_log.untold()
-    return [f"{len(new)} hook(s) failed; see `mdmem doctor`. The last: {new[-1]}"] if new else []
+    what = "background run(s)" if all(" learning: " in line for line in new) else "hook(s)"
+    return [f"{len(new)} {what} failed; see `mdmem doctor`. The last: {new[-1]}"] if new else []
 
 
-def _reply_for(agent: str, event: str, context: str, news: list[str]) -> str:
+def _reply_for(agent: str, event: str, called: str, context: str, news: list[str]) -> str:
     message = "\n".join(f"mdmem: {line[:700]}" for line in news[:5])
     reply: dict[str, Any] = {}
     if agent == "cursor":  # it has no channel to the person
@@ -89,7 +99,7 @@ def _reply_for(agent: str, event: str, context: str, news: list[str]) -> str:
         reply = {"continue": True} if event == "prompt" else {}
         reply |= {"additional_context": context} if context else {}
     elif context:
-        name = (_GEMINI_NAMES if agent == "gemini" else _NAMES)[event]
+        name = called or (_GEMINI_NAMES if agent == "gemini" else _NAMES)[event]
         reply = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}}
     if message and agent != "cursor":
         reply["systemMessage"] = message

@@ -19,7 +19,7 @@ from mdmem.formats.notes import CUES_MEANING
 from mdmem.memory import Memory
 from mdmem.recall import frame
 
-_TOOLS = ("claude", "codex", "gemini", "cursor")
+_TOOLS = ("claude", "codex", "gemini", "cursor", "opencode")
 MOST_TOKENS = 8000  # Claude Code warns of a tool's output from 10,000
 
 _INSTRUCTIONS = """\

@@ -73,6 +73,8 @@ class Attempts:
         else:
             response = exchange.whole(sent, self._deadline)
         reply = exchange.to_reply(response, 0.0 if route.own_hardware else exchange.price(response, sent["model"]))
+        if reply.tokens_in == sent.get("num_ctx"):  # an older Ollama, which cuts whatever it is told
+            raise Failure(Kind.OVERFLOW)
         self._listener.finish(response.choices[0].message.content or "", reply.text)
         return reply
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mdmem.errors import Notify, Progress
-from mdmem.llm import loading, ollama, request, route, warm
+from mdmem.llm import headless, loading, ollama, request, route, warm
 from mdmem.llm.attempts import Attempts
 from mdmem.llm.embedded.server import Server
 from mdmem.llm.embedded.weights import Weights
@@ -38,6 +38,7 @@ class Model:
         self._cache = cache
         self.name = name
         self.embedded = name == "local" or name.startswith("local/")
+        self.is_an_agent = name.startswith(headless.PREFIX)
         self._api_base = api_base
         self._window = window
         self._notify = notify
@@ -46,13 +47,15 @@ class Model:
         self._habit = cache / "thinks-first" / re.sub(r"[^\w.-]+", "--", name)[-100:]
         self._server: Server | None = None
         self._refused: set[str] = set()
-        self._stays_warm = stay_warm and not self.embedded and warm.IS_POSSIBLE
+        self._stays_warm = stay_warm and not (self.embedded or self.is_an_agent) and warm.IS_POSSIBLE
 
     @property
     def window(self) -> int:
         """How many tokens a request may contain."""
         if self._window:
             return self._window
+        if self.is_an_agent:
+            return headless.WINDOW
         if self.embedded or ollama.serves(self.name):
             return OWN_HARDWARE_WINDOW
         return int(self._facts.get("max_input_tokens") or UNKNOWN_WINDOW)
@@ -60,13 +63,13 @@ class Model:
     @property
     def has_tools(self) -> bool:
         """True if the model can call tools. An unknown model is assumed to until it refuses them."""
-        if self.embedded or "tools" in self._refused:
+        if self.embedded or self.is_an_agent or "tools" in self._refused:
             return False
         return bool(self._facts.get("supports_function_calling", True))
 
     def warm(self) -> None:
         """Start importing litellm in the background."""
-        if not (self._stays_warm and warm.start()):
+        if not (self.is_an_agent or (self._stays_warm and warm.start())):
             loading.warm()
 
     def fetch(self) -> None:
@@ -78,6 +81,8 @@ class Model:
         """Raise ModelError if a request could not even be made. Nothing is sent or started."""
         if self.embedded:
             self._weights.path()
+        elif self.is_an_agent:
+            headless.program(self.name)
         else:
             self._route()
 
@@ -94,6 +99,11 @@ class Model:
         on_wait: Callable[[], None] | None = None,
     ) -> Reply:
         """Ask once, or raise ModelError. Only an embedded model is bound by `schema` and `choices`."""
+        if self.is_an_agent:
+            whole = headless.reply(self.name, messages)
+            if on_text:
+                on_text(whole.text)
+            return whole
         arguments: dict[str, Any] = {"messages": messages, "max_tokens": self._with_thinking(max_tokens)}
         if tools and self.has_tools:
             arguments["tools"] = request.tool_list(tools)

@@ -31,7 +31,9 @@ def to_ollama(name: str, api_base: str | None, window: int) -> Route:
     # litellm's `ollama/` flattens the conversation into one prompt, and Ollama's default context is tiny.
     endpoint = api_base or ollama.address()
     arguments = {"model": f"ollama_chat/{name.partition('/')[2]}", "api_base": endpoint, "num_ctx": window}
-    return Route(name, "ollama_chat", endpoint, arguments, own_hardware=True)
+    # Else it drops the start of a prompt that is too long, and says nothing. Its window may be less than we ask for.
+    body = {"extra_body": {"truncate": False}}
+    return Route(name, "ollama_chat", endpoint, arguments | body, own_hardware=True)
 
 
 def to_provider(name: str, api_base: str | None) -> Route:

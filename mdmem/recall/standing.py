@@ -30,6 +30,6 @@ def _uses(workspace: Workspace) -> Counter[str]:
     """Counts the turns that each note answered. To be loaded at start-up is no use, or it would keep its own place."""
     uses: Counter[str] = Counter()
     for event in events.read(workspace, since=(date.today() - timedelta(_DAYS)).isoformat(), quiet=True):
-        weight = {"turn": 1, "helped": USED}.get(event["kind"], 0)
+        weight = {"turn": 1, "action": 1, "helped": USED}.get(event["kind"], 0)
         uses.update({str(id): weight for id in event.get("notes", ())[:_BEST]})
     return uses

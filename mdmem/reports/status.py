@@ -5,13 +5,17 @@ from dataclasses import dataclass
 from mdmem.formats import working
 from mdmem.recall import startup
 from mdmem.store import sessions
+from mdmem.store.allowance import Allowance
 from mdmem.store.store import Store
 from mdmem.store.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class Status:
-    """An overview. `project` is the project store's path, or None outside a project. `pending` names conversations."""
+    """An overview. `project` is the project store's path, or None outside a project. `pending` names conversations.
+
+    `paused` says why `auto_consolidate` has left them, if its cap is the reason.
+    """
 
     project: str | None
     shared: str
@@ -20,6 +24,7 @@ class Status:
     pending: tuple[str, ...]
     working_memory: str
     handoff: str
+    paused: str | None = None
 
 
 def status(workspace: Workspace) -> Status:
@@ -38,4 +43,5 @@ def status(workspace: Workspace) -> Status:
         pending=tuple(talk.session for talk in listed if talk.pending and not talk.imported),
         working_memory="\n".join(filter(None, (entries(store, working.WORKING_MEMORY) for store in workspace.stores))),
         handoff=entries(workspace.project, working.HANDOFF) if workspace.project else "",
+        paused=Allowance(workspace.config).reason,
     )

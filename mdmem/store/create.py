@@ -116,7 +116,7 @@ def _project_folder(workspace: Workspace, root: Path | None) -> Path:
         inside = workspace.start.is_relative_to(project.root)
         return project.project if inside else workspace.start
     # A repository of dotfiles in the home folder does not make everything below it one project.
-    return repository.main_root if repository and repository.root != Path.home().resolve() else workspace.start
+    return repository.main_root if repository and not repository.is_dotfiles else workspace.start
 
 
 def _check_place(workspace: Workspace, store: Store, is_ours: bool) -> None:
@@ -142,7 +142,7 @@ def ensure_project(workspace: Workspace) -> None:
     if workspace.stranger:
         raise Refused(f"Nothing is written while {workspace.stranger} is not accepted. Read it, then run `mdmem init`.")
     repository = outer.around(workspace.start)
-    in_project = repository and repository.root != Path.home().resolve()
+    in_project = repository and not repository.is_dotfiles
     in_home = workspace.start.is_relative_to(workspace.config.home)
     if workspace.lost or workspace.project or (in_project and not in_home):
         made = init(workspace)

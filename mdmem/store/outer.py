@@ -17,6 +17,13 @@ class Outer(NamedTuple):
     common_dir: Path
 
     @property
+    def is_dotfiles(self) -> bool:
+        """True if the home folder is, or is linked into, this repository. That does not make it one project."""
+        return Path.home().resolve() == self.root or (
+            Path.home().is_symlink() and Path.home().resolve().is_relative_to(self.root)
+        )
+
+    @property
     def main_root(self) -> Path:
         """Returns the folder where the project's store lies: linked worktrees share the main worktree's."""
         if self.git_dir == self.common_dir:
@@ -52,6 +59,15 @@ def at(folder: Path) -> Outer | None:
 
 def around(folder: Path) -> Outer | None:
     return next(filter(None, map(at, [folder, *folder.parents])), None)
+
+
+def worktrees(outer: Outer) -> list[Path]:
+    """Returns the folders of the repository's linked worktrees."""
+    found = []
+    for pointer in outer.common_dir.glob("worktrees/*/gitdir"):
+        with suppress(OSError):
+            found.append((pointer.parent / os.fsdecode(pointer.read_bytes()).strip()).resolve().parent)
+    return found
 
 
 def head_stamp(outer: Outer) -> bytes:

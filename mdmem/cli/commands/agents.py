@@ -1,3 +1,4 @@
+import shutil
 from typing import Annotated
 
 import typer
@@ -6,6 +7,7 @@ from mdmem.cli import ask, output, shortcut, show
 from mdmem.cli.options import DryRun, Json
 from mdmem.cli.output import note, say, short, style
 from mdmem.cli.progress import open_memory
+from mdmem.memory import Memory
 
 _DONE = {"created": "Created", "changed": "Changed", "deleted": "Deleted", "unchanged": "No change to"}
 _WOULD = {**_DONE, "created": "Would create", "changed": "Would change", "deleted": "Would delete"}
@@ -20,7 +22,11 @@ def _tool_names() -> list[str]:
 def connect(
     tool: Annotated[
         str,
-        typer.Argument(metavar="TOOL", help="claude, codex, gemini, cursor or agents-md.", autocompletion=_tool_names),
+        typer.Argument(
+            metavar="TOOL",
+            help="claude, codex, gemini, opencode, cursor, claude-desktop or agents-md.",
+            autocompletion=_tool_names,
+        ),
     ],
     user: Annotated[bool, typer.Option("--user", help="Change your own settings, for every project.")] = False,
     dry_run: DryRun = False,
@@ -42,12 +48,32 @@ def connect(
         say((_WOULD if dry_run else _DONE)[change.status], style(short(change.path), "bold"))
         for line in change.diff:
             say(style(f"  {line}", "green" if line[0] == "+" else "red"))
-    if not dry_run and not remove:
+    if output.interactive() and not dry_run and not remove:
         with open_memory() as memory:
-            ask.ready_for_recall(memory)
+            _offer_the_rest(memory, done.tool)
     if done.next:
         output.flow("Next:", done.next)
+    if done.next and not output.interactive():
+        note("`mdmem import --found` brings in past conversations, and `mdmem config auto_consolidate true` learns.")
     return None
+
+
+def _offer_the_rest(memory: Memory, tool: str) -> None:
+    """Offers all that makes `connect` the only thing to do: learning by itself, and the project's past."""
+    from mdmem.cli import imports
+    from mdmem.llm import headless
+
+    settings = memory.config()
+    own = f"{headless.PREFIX}{tool}" if tool in headless.AGENTS and shutil.which(tool) else None
+    model = settings["consolidate_model"] or own or memory.model()
+    if model and not settings["auto_consolidate"] and tool not in ("agents-md", "claude-desktop"):
+        say(f"mdmem can learn from each conversation when it ends, in the background, with {model}.")
+        if ask.key(f"It uses {settings['daily_tokens']:,} tokens a day at most. Turn that on?", y="yes", n="no") == "y":
+            memory.config("auto_consolidate", "true")
+            memory.config("consolidate_model", str(model))
+    if memory.status().project:
+        imports.offer_found(memory)
+    ask.ready_for_recall(memory)
 
 
 def mcp() -> None:
@@ -60,7 +86,7 @@ def mcp() -> None:
     server.run()
 
 
-def hook(event: Annotated[str, typer.Argument(metavar="EVENT", help="start, prompt or end.")]) -> None:
+def hook(event: Annotated[str, typer.Argument(metavar="EVENT", help="start, prompt, action or end.")]) -> None:
     """Answer a coding agent's hook, given its JSON on stdin. It always exits with 0. `connect` sets this up.
 
     Example: mdmem hook start --agent claude

@@ -1,23 +1,23 @@
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from mdmem import disk
-from mdmem.cli import ask, output, piped
+from mdmem.cli import ask, imports, output, piped
 from mdmem.cli.options import ApiBase, DryRun, Json, Model
-from mdmem.cli.output import count, flow, note, say, short, style
+from mdmem.cli.output import note, say
 from mdmem.cli.progress import open_memory
 from mdmem.errors import UsageError
 
-if TYPE_CHECKING:
-    from mdmem.importers.run import Imported
-
-_MOST_NAMED = 3  # of the things skipped for one reason
+_NONE_FOUND = "Claude Code, Codex, Gemini CLI and opencode have nothing new of this project in their usual folders."
 
 
 def import_(
-    path: Annotated[str, typer.Argument(metavar="PATH", help="A zip, a folder or a file; - reads a pasted list.")],
+    path: Annotated[
+        str | None, typer.Argument(metavar="[PATH]", help="A zip, a folder or a file; - reads a pasted list.")
+    ] = None,
+    found: Annotated[bool, typer.Option("--found", help="Find what your coding agents have of this project.")] = False,
     shared: Annotated[bool, typer.Option("--shared", help="Into the shared store, for every project.")] = False,
     dry_run: DryRun = False,
     as_json: Json = False,
@@ -26,49 +26,27 @@ def import_(
 
     The format is told from the content. Importing again adds only what is new.
 
+    Example: mdmem import --found
     Example: mdmem import ~/Downloads/chatgpt-export.zip --shared
     Example: pbpaste | mdmem import - --shared
     """
-    if not path:
-        raise UsageError("The path is empty. Name an export, or give - to paste a list.")
+    if bool(path) == found:
+        raise UsageError("Name an export, or give - to paste a list, or --found. The path is empty or not wanted.")
     if path == "-" and sys.stdin.isatty():
         note("Paste the memories, one on each line, then press Ctrl-D (on Windows, Ctrl-Z and Enter).")
     text = piped.read(disk.MAX_FILE_BYTES) if path == "-" else None
     with open_memory() as memory:
-        result = memory.import_(None if path == "-" else path, text=text, shared=shared, dry_run=dry_run)
+        if found and output.interactive() and not (dry_run or as_json):
+            return None if imports.offer_found(memory, shared) else note(_NONE_FOUND)
+        result = memory.import_(
+            None if path == "-" else path or None, text=text, shared=shared, dry_run=dry_run, found=found
+        )
     if as_json:
         return output.json(result)
-    _show(result, dry_run)
-    return None if dry_run else _what_next(result)
-
-
-def _show(result: "Imported", dry_run: bool) -> None:
-    gained = [
-        f"{count(result.sessions, 'conversation')} ({count(result.turns, 'turn')})" if result.sessions else "",
-        count(result.notes, "note") if result.notes else "",
-        count(result.documents, "document") if result.documents else "",
-    ]
-    what = ", ".join(filter(None, gained))
-    heading = f"{'Would import' if dry_run else 'Imported'} {what}" if what else "Nothing new"
-    flow(style(heading, "bold"), f"({', '.join(result.formats)}) {'into' if what else 'for'} {short(result.store)}.")
-    say(f"{result.unchanged:,} unchanged, {len(result.skipped):,} skipped{':' if result.skipped else '.'}")
-    by_reason: dict[str, list[str]] = {}
-    for skipped in result.skipped:
-        by_reason.setdefault(skipped.reason, []).append(skipped.what)
-    for reason, things in by_reason.items():
-        more = f" and {len(things) - _MOST_NAMED:,} more (--json lists them)" if len(things) > _MOST_NAMED else ""
-        flow(" ", f"{', '.join(things[:_MOST_NAMED])}{more}:", style(reason, "yellow"), indent=4)
-    if result.left_out:
-        flow("Left out:", "; ".join(f"{kind}: {number:,}" for kind, number in result.left_out.items()) + ".")
-
-
-def _what_next(result: "Imported") -> None:
-    if result.commits:
-        note(f"Committed {', '.join(commit.commit[:7] for commit in result.commits)}. `mdmem undo` takes it back.")
-    if result.held:
-        note(f"{count(result.held, 'note')} held for `mdmem review`.", "yellow")
-    if result.sessions:
-        note("The conversations can be recalled now. `mdmem consolidate --imported` learns notes from them.")
+    if not result.formats:
+        return note(_NONE_FOUND)
+    imports.report(result, dry_run)
+    return None if dry_run else imports.what_next(result)
 
 
 def digest(

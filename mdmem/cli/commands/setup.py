@@ -54,6 +54,10 @@ def init(
     return None
 
 
+def _in_words(value: str | int | None) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value or "")
+
+
 def config(
     key: Annotated[
         str | None, typer.Argument(metavar="[KEY]", help="A setting.", autocompletion=lambda: list(SETTINGS))
@@ -77,9 +81,9 @@ def config(
     elif unset:
         note(f"{key} is back to its default.")
     elif key:
-        say(str(values[key] or ""))
-        if value and value != str(values[key]) and SETTINGS[key].variable:
+        say(_in_words(values[key]))
+        if value and os.environ.get(SETTINGS[key].variable or "") not in (None, "", value):
             note(f"Saved, but {SETTINGS[key].variable} is set and comes first.", "yellow")
     else:
         for name, current in values.items():
-            say(f"{name:18}", f"{current or '-'!s:24}", style(SETTINGS[name].meaning, "dim"))
+            say(f"{name:18}", f"{_in_words(current) or '-':24}", style(SETTINGS[name].meaning, "dim"))

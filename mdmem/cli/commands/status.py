@@ -26,6 +26,8 @@ def status(as_json: Json = False) -> None:
         say()
     if found.pending:
         say(style(f"{count(len(found.pending), 'conversation')} pending: run `mdmem consolidate`.", "yellow"))
+    if found.pending and found.paused:
+        say(style(found.paused, "yellow"))
     if found.held:
         say(style(f"{count(found.held, 'note')} held: run `mdmem review`.", "yellow"))
     if not found.notes and not found.pending:

@@ -1,11 +1,24 @@
 """What the coding agents' transcripts share: JSON lines, and content as a list of typed blocks."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mdmem.importers import trust
-from mdmem.importers.records import MEDIA, THINKING, TOOLS, UNREADABLE, Json, LeftOut, list_of, object_of, text_of
+from mdmem.importers.records import (
+    INJECTED,
+    MEDIA,
+    THINKING,
+    TOOLS,
+    UNREADABLE,
+    Json,
+    LeftOut,
+    Message,
+    list_of,
+    object_of,
+    text_of,
+)
 
 _TEXT = ("text", "input_text", "output_text")
 _DECODER = json.JSONDecoder(strict=False)
@@ -54,3 +67,25 @@ def fetching(content: Any) -> Iterator[str]:
             name = f"mcp__{server}"
         if kind.endswith("tool_use") and trust.fetches(name, arguments):
             yield name
+
+
+def exchange(question: Json, answers: list[Any]) -> list[tuple[str, str]]:
+    """Returns an agent's question with its options, and the person's answer, each with its role."""
+    options = [text_of(object_of(option).get("label") or option) for option in list_of(question.get("options"))]
+    asked = "\n- ".join([text_of(question.get("question") or question.get("title")), *options])
+    chosen = [text_of(part) for answer in answers for part in list_of(answer) or [answer]]
+    return [("assistant", asked), ("user", ". ".join(filter(None, chosen)))] if any(chosen) else []
+
+
+def without_switches(messages: list[Message], left_out: LeftOut) -> list[Message]:
+    """Drops slash commands such as `/model opus`: they have a word or two, and the model does not answer them."""
+
+    def is_a_switch(at: int, words: str) -> bool:
+        is_answered = [message.role for message in messages[at + 1 : at + 2]] == ["assistant"]
+        return bool(re.fullmatch(r"/[\w:-]+(?: +[!-~]+){0,2}", words.strip())) and not (is_answered and " " in words)
+
+    kept = [
+        message for at, message in enumerate(messages) if message.role != "user" or not is_a_switch(at, message.text)
+    ]
+    left_out[INJECTED] += len(messages) - len(kept)
+    return kept

@@ -6,15 +6,30 @@ from typing import NamedTuple
 
 from mdmem.importers import records, trust
 from mdmem.importers.formats import blocks
-from mdmem.importers.records import Conversation, Declined, Json, LeftOut, Message, Skipped, object_of, text_of, time_of
+from mdmem.importers.records import (
+    Conversation,
+    Declined,
+    Json,
+    LeftOut,
+    Message,
+    Skipped,
+    object_of,
+    objects_of,
+    text_of,
+    time_of,
+)
 
 TOOL = "claude-code"
 
 _NOT_TYPED = re.compile(
-    r"\s*(?:<command-(?:name|message)>|<local-command-|<task-notification>|\[Request interrupted"
+    r"\s*(?:<command-(?:name|message)>|<local-command-|<bash-|<task-notification>|\[Request interrupted"
     r"|\w+(?::\w+)? hook (?:feedback|success|additional context|blocking error)"
     r"|Caveat: The messages below were generated|This session is being continued from a previous conversation)"
 )
+_COMMAND = re.compile(r"(?s)\s*<command-(?:name|message)>.*?<command-args>(.*)</command-args>")
+_REFUSAL = re.compile(r"(?s)The user doesn't want to proceed with this tool use\..{0,300}?the user said:\s*(.+)")
+_MAY_HAVE_THEIR_WORDS = (b'"answers"', b'"userFeedback"', b"the user said:", b'"textBesideOwnRows"')
+_ASIDE = "aside "  # starts the id of words that were given some other way than as a prompt
 _FLAGS = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage")
 _UUID = re.compile(rb'"uuid": ?"([^"]+)"')
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
@@ -46,6 +61,8 @@ def read(name: str, lines: Iterable[bytes], left_out: LeftOut) -> Conversation |
     thread: _Thread | None = None
     at: dict[str, _Thread | None] = {}
     first, title, folder, total, delegated = None, "", "", 0, False
+    tools: dict[str, str] = {}  # the name of each call, by its id
+    is_a_sequel = False
     for record in blocks.records(_without_results(lines, left_out), left_out):
         uuid = text_of(record.get("uuid"))
         if uuid in at:  # written again by a resume
@@ -55,12 +72,15 @@ def read(name: str, lines: Iterable[bytes], left_out: LeftOut) -> Conversation |
             continue
         title = text_of(record.get(_TITLES.get(text_of(record.get("type")), ""))) or title
         folder, delegated = folder or text_of(record.get("cwd")), delegated or bool(record.get("isSidechain"))
-        for message in _messages(record, left_out):
-            earlier = at.get(text_of(record.get("parentUuid")), thread)
-            if message.role == record.get("type") == "user" and _prompts(earlier) != _prompts(thread):
+        is_a_sequel |= (
+            record.get("subtype") == "compact_boundary" and text_of(record.get("logicalParentUuid")) not in at
+        )
+        for message in [*_asides(record, tools), *_messages(record, left_out)]:
+            earlier, is_prompt = at.get(text_of(record.get("parentUuid")), thread), _is_prompt(message)
+            if is_prompt and record.get("type") == "user" and _prompts(earlier) != _prompts(thread):
                 thread = earlier
-            thread = _Thread(message, thread, _prompts(thread) + (message.role == "user"))
-            first, total = first or (message if message.text else None), total + 1
+            thread = _Thread(message, thread, _prompts(thread) + is_prompt)
+            first, total = first or (message if message.text and not message.id.startswith(_ASIDE) else None), total + 1
         if uuid:
             at[uuid] = thread
     if not first and delegated:
@@ -72,7 +92,56 @@ def read(name: str, lines: Iterable[bytes], left_out: LeftOut) -> Conversation |
     left_out[records.BRANCHES] += total - len(messages)
     # A fork repeats its parent's records under a new session id. Known by its first message, it joins its parent.
     id, created = (f"{first.id} {first.text}", first.time) if first else (name, None)
-    return Conversation(TOOL, id, messages[::-1], title, created, folder)
+    return Conversation(
+        TOOL, id, blocks.without_switches(messages[::-1], left_out), title, created, folder, is_a_sequel
+    )
+
+
+def _is_prompt(message: Message) -> bool:
+    """True for a message that a person can rewind to. One that is all the program's own tags is not."""
+    if message.role != "user" or (message.id.startswith(_ASIDE) and not message.text.startswith("/")):
+        return False
+    return not message.text.lstrip().startswith("<") or any(trust.spoken(message, LeftOut())[1::3])
+
+
+def _asides(record: Json, tools: dict[str, str]) -> Iterator[Message]:
+    """Yields what the person said after a slash command, in answer to a question, or in turning a tool down."""
+    content, time = object_of(record.get("message")).get("content"), time_of(record.get("timestamp"))
+    said, result = [], object_of(record.get("toolUseResult"))
+    for block in objects_of(content):
+        tool = tools.get(text_of(block.get("tool_use_id")), "")
+        if block.get("type") == "tool_use":
+            tools[text_of(block.get("id"))] = text_of(block.get("name"))
+        elif tool == "AskUserQuestion" and object_of(result.get("answers")):
+            said += _answers(result)
+        elif block.get("type") == "tool_result" and (reason := _reason(record, block, tool)):
+            said += [("assistant", f"(Asks to use {tool or 'a tool'}, and is turned down.)"), ("user", reason)]
+    if (
+        record.get("type") == "user"
+        and not record.get("isMeta")
+        and (typed := _COMMAND.match(words := blocks.words(content, LeftOut())))
+    ):
+        name = re.search(r"<command-name>/?([^<]*)", words)
+        said += [("user", f"/{name[1] if name else ''} {typed[1].strip()}")] if typed[1].strip() else []
+    for number, (role, words) in enumerate(said if not record.get("isSidechain") else ()):
+        yield Message(role, words, time, f"{_ASIDE}{text_of(record.get('uuid'))} {number}")
+
+
+def _answers(result: Json) -> list[tuple[str, str]]:
+    asked = {text_of(question.get("question")): question for question in objects_of(result.get("questions"))}
+    said = []
+    for question, answer in object_of(result.get("answers")).items():
+        remark = object_of(object_of(result.get("annotations")).get(question)).get("notes")
+        said += blocks.exchange({"question": question, **asked.get(question, {})}, [answer, remark])
+    return said
+
+
+def _reason(record: Json, block: Json, tool: str) -> str:
+    """Another program's tool could return the same words as a refusal, so there only the record's own field counts."""
+    if feedback := text_of(record.get("userFeedback")):
+        return feedback if block.get("is_error") else ""
+    refusal = _REFUSAL.match(blocks.words(block.get("content"), LeftOut())) if block.get("is_error") else None
+    return refusal[1] if refusal and not tool.startswith("mcp") else ""
 
 
 def _prompts(thread: _Thread | None) -> int:
@@ -83,7 +152,12 @@ def _without_results(lines: Iterable[bytes], left_out: LeftOut) -> Iterator[byte
     """Yields the lines with each tool result cut down to its ids: results are most of the file."""
     # Inside a string these quotes are escaped, so message text cannot match.
     for line in lines:
-        if b'"tool_result"' in line and b'"tool_use"' not in line and b'"tool_use_id"' in line:
+        if (
+            b'"tool_result"' in line
+            and b'"tool_use"' not in line
+            and b'"tool_use_id"' in line
+            and not any(sign in line for sign in _MAY_HAVE_THEIR_WORDS)
+        ):
             left_out[records.TOOLS] += 1
             yield from (b'{"uuid": "%b"}' % id for id in _UUID.findall(line))
         else:

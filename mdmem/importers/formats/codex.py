@@ -5,7 +5,19 @@ from collections.abc import Iterable, Iterator
 
 from mdmem.importers import records, trust
 from mdmem.importers.formats import blocks
-from mdmem.importers.records import Conversation, Declined, Json, LeftOut, Message, Skipped, object_of, text_of, time_of
+from mdmem.importers.records import (
+    Conversation,
+    Declined,
+    Json,
+    LeftOut,
+    Message,
+    Skipped,
+    list_of,
+    object_of,
+    objects_of,
+    text_of,
+    time_of,
+)
 
 TOOL = "codex"
 
@@ -23,6 +35,7 @@ def recognises(record: Json) -> bool:
 def read(name: str, lines: Iterable[bytes], left_out: LeftOut) -> Conversation | Skipped:
     meta: Json = {}
     events: list[Message] = []
+    questions: dict[str, Json] = {}  # by the id of the call that asked them
     items: list[Message] = []  # the only dialogue in the oldest files
     for record in blocks.records(_without_results(lines, left_out), left_out):
         payload, time = object_of(record.get("payload", record)), time_of(record.get("timestamp"))
@@ -34,9 +47,17 @@ def read(name: str, lines: Iterable[bytes], left_out: LeftOut) -> Conversation |
         if payload.get("type") == "item_completed":
             payload = object_of(payload.get("item"))
         kind = text_of(payload.get("type"))
-        if kind in _ROLES:
+        if kind in _ROLES and record.get("type") == "response_item":  # a subagent's report
+            left_out[records.INJECTED] += 1
+        elif kind == "function_call" and payload.get("name") == "request_user_input":
+            questions[text_of(payload.get("call_id"))] = _json_in(payload.get("arguments"))
+        elif kind.endswith("_call_output"):
+            left_out[records.TOOLS] += 1
+            asked = questions.get(text_of(payload.get("call_id")), {})
+            events += (Message(*said, time) for said in _answers(asked, _json_in(payload.get("output"))))
+        elif kind in _ROLES:
             said = blocks.words(payload.get("message") or payload.get("content"), left_out)
-            text = said.rpartition(_REQUEST)[2] if _ROLES[kind] == "user" else said
+            text = _typed(said) if _ROLES[kind] == "user" else said
             _append_unless_repeat(events, Message(_ROLES[kind], text, time))
         elif kind == "message":
             items += _item(payload, time, left_out)
@@ -52,9 +73,27 @@ def read(name: str, lines: Iterable[bytes], left_out: LeftOut) -> Conversation |
     return Conversation(TOOL, id, messages, "", time_of(meta.get("timestamp")), text_of(meta.get("cwd")))
 
 
+def _json_in(written: object) -> Json:
+    return blocks.parsed(text_of(written).encode("utf-8", "replace")) or {}
+
+
+def _typed(said: str) -> str:
+    """Returns the person's words in a message. An answer to a question comes as JSON, in an envelope."""
+    if not (envelope := re.fullmatch(r"(?s)\s*<(send_user_message_question_reply)>(.*)</\1>\s*", said)):
+        return said.rpartition(_REQUEST)[2]
+    replies = objects_of(_json_in(f'{{"replies": {envelope[2]}}}').get("replies"))
+    return "\n".join(text_of(reply.get("answer")) for reply in replies) or said
+
+
+def _answers(asked: Json, result: Json) -> Iterator[tuple[str, str]]:
+    for question in objects_of(asked.get("questions")):
+        given = list_of(object_of(object_of(result.get("answers")).get(text_of(question.get("id")))).get("answers"))
+        yield from blocks.exchange(question, [text_of(answer).removeprefix("user_note: ") for answer in given])
+
+
 def _without_results(lines: Iterable[bytes], left_out: LeftOut) -> Iterator[bytes]:
     for line in lines:
-        if _RESULT.search(line, 0, 200):
+        if _RESULT.search(line, 0, 200) and b"answers" not in line[:1000]:
             left_out[records.TOOLS] += 1
         else:
             yield line

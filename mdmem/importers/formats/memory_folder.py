@@ -9,9 +9,11 @@ from mdmem.errors import Refused
 from mdmem.formats import documents, fields, notes
 from mdmem.importers.formats import lists
 from mdmem.importers.formats.claude_code import TOOL
-from mdmem.importers.records import Fact, Record, Skipped, object_of, time_of
+from mdmem.importers.records import Document, Fact, Record, Skipped, object_of, time_of
 
 _INDEX = "MEMORY.md"
+_FOLDER = "claude-code-memory"
+_MOST_ITEMS = 12
 _STRAY = "it is not in a memory folder; if it is your own memory, import it by itself"
 _TYPES = {"user": "preference", "feedback": "preference", "project": "project", "reference": "reference"}
 _POINTER = re.compile(r"(?m)^[^\[\n]{0,40}\[[^\]\n]{0,200}\]\((?:\./)?([^)/\n]{1,200}\.md)\).*$")
@@ -51,30 +53,45 @@ class Folders:
                     yield Skipped(f"{folder}/{name}", _STRAY if is_typed(text) else otherwise)
                 elif name == _INDEX:
                     own = _POINTER.sub(lambda line: "" if line[1] in self._folders[folder] else line[0], text)  # noqa: B023
-                    yield from (_dated(fact, time) for fact in lists.prose(documents.salvage(own).body, TOOL))
+                    yield from _of_index(documents.salvage(own).body, time)
                 else:
                     yield from facts(name, text, time)
 
 
-def facts(name: str, text: str, time: str | None) -> Iterator[Fact]:
-    return (_dated(fact, time) for fact in _facts(name, text))
+def _is_a_page(body: str) -> bool:
+    """True if its lines take their sense from each other: it has code, a table, sections, or a list under something."""
+    untitled = re.sub(r"\A\s*# .*", "", body)
+    structure = r"(?m)^\s*(?:```|~~~|\|.*\||#+ )|^\s+(?:[-*+]|\d+[.)]) |^\d+[.)] |:\**\s*\n\s*[-*+] "
+    items = len(re.findall(r"(?m)^[-*+] ", body))
+    return bool(re.search(structure, untitled)) or items > _MOST_ITEMS or len(body) > notes.MAX_CHARACTERS // 2
 
 
-def _dated(fact: Fact, time: str | None) -> Fact:
-    return fact._replace(created=fact.created or time)
+def _of_index(body: str, time: str | None) -> Iterator[Fact | Document]:
+    """Yields what an index says beside its links. A heading over nothing but links says nothing."""
+    sections = re.split(r"(?m)^(?=#+ )", body)
+    own = "".join(section for section in sections if re.sub(r"\A#+ .*", "", section).strip())
+    if _is_a_page(own):
+        yield Document(TOOL, _FOLDER, "Memory", own, _INDEX, time, is_kept_up=True)
+    else:
+        yield from (fact._replace(created=fact.created or time) for fact in lists.prose(own, TOOL))
 
 
-def _facts(name: str, text: str) -> Iterator[Fact]:
+def facts(name: str, text: str, time: str | None) -> Iterator[Fact | Document]:
+    """Yields a memory file as one fact, as the items of a plain list, or else whole."""
     document = documents.salvage(text)
     header = {key: fields.text_of(value) or "" for key, value in _header(document).items()}
     body = document.body.strip() or header.get("description", "")
-    type, created = _TYPES.get(header.get("type", ""), ""), time_of(header.get("modified"))
-    is_a_list = len(re.findall(r"(?m)^(?:[-*+]|\d+[.)]|#+) ", body)) > 1
-    if type and body and not is_a_list and len(body) <= notes.MAX_CHARACTERS:
+    type, created = _TYPES.get(header.get("type", ""), ""), time_of(header.get("modified")) or time
+    topic = re.sub(r"[-_]+", " ", header.get("name") or name.rpartition("/")[2].rpartition(".")[0]).capitalize()
+    lines = [line for line in re.sub(r"\A# .*", "", body).split("\n") if line.strip()]
+    is_a_list = len(lines) > 1 and all(re.match(r"[-*+] ", line) for line in lines)
+    if body and (_is_a_page(body) or (not type and not is_a_list and len(lines) > 1)):
+        yield Document(TOOL, _FOLDER, topic, f"{body}\n", name.rpartition("/")[2], created, is_kept_up=True)
+    elif type and body and not is_a_list:
         # A rule with its "Why" and "How to apply" is one fact. Names repeat across projects; sessions do not.
         origin = header.get("originsessionid") and f"{header['originsessionid']} {name}"
         yield Fact(TOOL, re.sub(r"\n\s*\n", "\n", body), created, type, origin=origin or "")
-        return
-    topic = re.sub(r"[-_]+", " ", header.get("name") or name.rpartition(".")[0]).capitalize()
-    for fact in lists.prose(body, TOOL, topic):
-        yield fact._replace(type=type, created=fact.created or created)
+    else:
+        title = re.match(r"# (.*)", body)  # it may say how the items are meant, as "Never again" does
+        found = lists.prose(body, TOOL, title[1] if title else topic)
+        yield from (fact._replace(type=type, created=fact.created or created) for fact in found)

@@ -1,5 +1,7 @@
 """What connecting or removing would make of each file. Nothing is written here."""
 
+import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -59,6 +61,28 @@ class _Instructions:
     describe = staticmethod(instructions.describe)
 
 
+@dataclass(frozen=True)
+class _Plugin:
+    """opencode's plugin, a file that is all ours."""
+
+    file: File
+
+    def add(self, text: str, start: Sequence[str]) -> str:
+        if text.strip() and not self.describe(text):
+            raise Unusable("it is not mdmem's plugin; give it another name")
+        return Path(__file__).with_name("plugin.js").read_text("utf-8").replace('["mdmem"]', json.dumps(list(start)))
+
+    def remove(self, text: str) -> str:
+        return "" if self.describe(text) else text
+
+    def describe(self, text: str) -> list[str]:
+        command = re.search(r"(?m)^const COMMAND = (.*);", text) if text.startswith("// mdmem's plugin") else None
+        return [f"a plugin that runs the hooks of {command[1]}"] if command else []
+
+
+_Place = _Settings | _Instructions | _Plugin
+
+
 def adding(name: str, project: Path | None, start: Sequence[str]) -> list[Edit]:
     edits = []
     for place in _places(name, project):
@@ -80,11 +104,15 @@ def removing(name: str, project: Path | None) -> list[Edit]:
     return edits
 
 
-def _places(name: str, project: Path | None) -> Sequence[_Settings | _Instructions]:
+def _places(name: str, project: Path | None) -> Sequence[_Place]:
     if name == tools.AGENTS_MD:
         return [_Instructions(files.read(tools.agents_file(project), project))]
     tool = tools.TOOLS[name]
     server, hooks = (files.read(path, project) for path in tools.files(name, project))
+    if name == tools.OPENCODE:
+        return [_Settings(server, tool, server=True, hooks=False), _Plugin(hooks)]
+    if not tool.hooks:
+        return [_Settings(server, tool, server=True, hooks=False)]
     with _refusing(hooks):
         # Codex takes hooks from either file, and warns if both have some.
         together = server.target == hooks.target or (
@@ -95,11 +123,11 @@ def _places(name: str, project: Path | None) -> Sequence[_Settings | _Instructio
     return [_Settings(server, tool, server=True, hooks=False), _Settings(hooks, tool, server=False, hooks=True)]
 
 
-def _stripped(place: _Settings | _Instructions, text: str) -> str | None:
+def _stripped(place: _Place, text: str) -> str | None:
     """Returns the text without our entries, or None if nothing else is in the file."""
     # What a link points at stays, so that the link is not broken.
     rest = place.remove(text)
-    nothing = "{}" if place.file.path.suffix == ".json" else ""
+    nothing = "{}" if place.file.path.suffix.startswith(".json") else ""
     return None if "".join(rest.split()) == nothing and not place.file.path.is_symlink() else rest
 
 

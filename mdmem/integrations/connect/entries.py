@@ -16,25 +16,35 @@ HOME = "MDMEM_HOME"
 
 def add_server(document: Document, tool: Tool, start: Sequence[str]) -> None:
     """Adds or updates our server. An entry that is there already keeps whatever the person added to it."""
-    key = (tool.servers_key, SERVER)
+    key, env_key = (tool.servers_key, SERVER), _env_key(tool)
     arguments = [*start[1:], *tool.server_options, "mcp", "--agent", tool.name]
-    fields = {**tool.server_fields, "command": start[0], "args": arguments}
-    env = {HOME: str(config.home())} if os.environ.get(HOME) else {}
+    command = {"command": [start[0], *arguments]} if tool.has_one_command else {"command": start[0], "args": arguments}
+    fields, env = {**tool.server_fields, **command}, {HOME: str(config.home())} if os.environ.get(HOME) else {}
     if SERVER not in _expect(document, key[:1], dict):
-        return document.put(key, {**fields, "env": env} if env else fields)
-    if not _server_command(document, tool):
+        document.put(key, {**fields, env_key[-1]: env} if env else fields)
+    elif not _server_command(document, tool):
         raise Unusable(f"it has a server named {SERVER} that starts another program; give that one another name")
     _update(document, key, fields)
-    if HOME in _expect(document, (*key, "env"), dict) and not env:
-        document.delete((*key, "env", HOME))
-        document.prune((*key, "env"))
-    return _update(document, (*key, "env"), env)
+    if HOME in _expect(document, env_key, dict) and not env:
+        document.delete((*env_key, HOME))
+        document.prune(env_key)
+    _update(document, env_key, env)
+    for extra, value in tool.server_extras.items():
+        if get(document.data, extra) is None:
+            document.put(extra, value)
+
+
+def _env_key(tool: Tool) -> tuple[str, str, str]:
+    return tool.servers_key, SERVER, "environment" if tool.has_one_command else "env"
 
 
 def remove_server(document: Document, tool: Tool) -> None:
     if _server_command(document, tool):
         document.delete((tool.servers_key, SERVER))
         document.prune((tool.servers_key,))
+        for extra, value in tool.server_extras.items():
+            if get(document.data, extra) == value:
+                document.delete(extra)
 
 
 def add_hooks(document: Document, tool: Tool, start: Sequence[str]) -> None:
@@ -82,8 +92,11 @@ def describe(document: Document, tool: Tool) -> list[str]:
     lines = []
     if command := _server_command(document, tool):
         lines.append(f"{tool.servers_key}.{SERVER}: {shlex.join(command)}")
-        if home := get(document.data, (tool.servers_key, SERVER, "env", HOME)):
-            lines.append(f"{tool.servers_key}.{SERVER}.env.{HOME}: {home}")
+        if home := get(document.data, (*_env_key(tool), HOME)):
+            lines.append(f"{'.'.join(_env_key(tool))}.{HOME}: {home}")
+        lines += [
+            f"{'.'.join(key)}: {value}" for key, value in tool.server_extras.items() if get(document.data, key) == value
+        ]
     for key in _hook_keys(document):
         hook = get(document.data, key)
         details = {"matcher": get(document.data, (*key[:3], "matcher")), "timeout": hook.get("timeout")}
@@ -94,7 +107,8 @@ def describe(document: Document, tool: Tool) -> list[str]:
 
 def _server_command(document: Document, tool: Tool) -> list[str] | None:
     command, arguments = (get(document.data, (tool.servers_key, SERVER, name)) for name in ("command", "args"))
-    words = [str(word) for word in [command, *(arguments if isinstance(arguments, list) else [])]]
+    parts = (command if isinstance(command, list) else [command], arguments if isinstance(arguments, list) else [])
+    words = [str(word) for part in parts for word in part]
     return None if program.arguments(words) is None else words
 
 

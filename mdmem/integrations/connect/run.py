@@ -37,9 +37,11 @@ class Connected:
 def connect(name: str, *, user: bool = False, dry_run: bool = False, remove: bool = False, notify: Notify) -> Connected:
     if name not in tools.NAMES:
         raise UsageError(f"There is no tool `{name}`. Use one of {', '.join(tools.NAMES)}.")
-    workspace = None if user else _workspace(notify)
+    workspace = None if user or (name == tools.DESKTOP and not _is_in_a_project()) else _workspace(notify)
     project = _project_root(workspace) if workspace else None
-    start = program.find(shared=not user)
+    start = program.find(shared=not user and name != tools.DESKTOP)
+    if name == tools.DESKTOP:  # its one file is the person's own, and it starts in no folder
+        start, project = (*start, "-C", str(project or Path.home())), None
     planned = edits.removing(name, project) if remove else edits.adding(name, project, start)
     changing = [edit for edit in planned if edit.text != edit.file.text]
     store = _ensure_store(workspace, dry_run) if workspace and not remove else None
@@ -47,7 +49,7 @@ def connect(name: str, *, user: bool = False, dry_run: bool = False, remove: boo
         _apply(changing, remove)
     if changing and project and not remove:
         _warn_of_own_paths(name, start, notify)
-    if name in tools.TOOLS and not remove:
+    if name in tools.TOOLS and tools.TOOLS[name].hooks and not remove:
         for caution in cautions.about_hooks(tools.TOOLS[name], project or _project_here(), user):
             notify(caution)
     next_step = _next_step(name, user) if changing and not remove and not dry_run else None
@@ -64,7 +66,7 @@ def _workspace(notify: Notify) -> Workspace:
 def _repository(workspace: Workspace) -> Path | None:
     """Returns the root of the Git repository around, unless it is the home folder: dotfiles are not one project."""
     found = outer.around(workspace.start)
-    return found.root if found and found.root != Path.home().resolve() else None
+    return found.root if found and not found.is_dotfiles else None
 
 
 def _project_root(workspace: Workspace) -> Path:
@@ -74,6 +76,11 @@ def _project_root(workspace: Workspace) -> Path:
     if top == Path.home().resolve() or top.is_relative_to(workspace.config.home):
         raise UsageError(f"{top} is not a project. Run this in one, or add --user to connect every project.")
     return top
+
+
+def _is_in_a_project() -> bool:
+    workspace = _workspace(lambda _: None)
+    return bool(workspace.project or _repository(workspace))
 
 
 def _project_here() -> Path | None:
