@@ -46,7 +46,7 @@ def was_kept(workspace: Workspace, session: str, transcript: str) -> None:
 
 
 def forget(workspace: Workspace, session: str) -> None:
-    """Forgets what a conversation was given: that has left its window, and may be given again. No start hook follows."""
+    """Forgets what a conversation was given, since that has left its window. The next prompt gets the start again."""
     guest = Guest(workspace, session)
     guest.file.unlink(missing_ok=True)
     guest.owes_start(True)

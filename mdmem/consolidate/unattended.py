@@ -50,6 +50,6 @@ def _try(workspace: Workspace, session: str, model: Callable[[], Model]) -> Mdme
             runner.with_model([(workspace, session)], None)
     except MdmemError as error:
         if not isinstance(error, Spent):
-            hook_log.add("learning", str(error))
+            hook_log.add("learning", error)
         return error
     return None

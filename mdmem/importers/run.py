@@ -52,7 +52,7 @@ class Imported:
 
 
 def bring_in(workspace: Workspace, source: Path | str | None, shared: bool, dry_run: bool) -> Imported:
-    """Imports `source`, which is a path or pasted text. With None, it imports what coding agents have of this project."""
+    """Imports `source`, which is a path or pasted text. None means what coding agents have of this project."""
     if workspace.agent:
         raise Refused("Only a person imports. Ask them to run `mdmem import`.")
     workspace.ready()

@@ -92,17 +92,17 @@ def _record_file(folder: str) -> str:
     return os.path.join(home, "cache", "actions", f"{digest(os.path.realpath(folder)):08x}")
 
 
-def stamp(path: str) -> object:
+def stamp(path: str) -> str:
     """Returns what changes when a file does, or anything under a folder."""
     try:
         status = os.stat(path)
         if not os.path.isdir(path):
-            return status.st_mtime_ns, status.st_size, status.st_ino
+            return f"{status.st_mtime_ns} {status.st_size} {status.st_ino}"
         if status.st_size > 100 * _MANY or len(names := sorted(os.listdir(path))) > _MANY:
-            return status.st_mtime_ns, time.time() // 60
-        return [(name, stamp(os.path.join(path, name))) for name in names]
+            return f"{status.st_mtime_ns} {time.time() // 60}"
+        return " ".join([f"{name} {stamp(os.path.join(path, name))}" for name in names])
     except OSError:
-        return None
+        return ""
 
 
 def fingerprint(paths: list[str]) -> int:
@@ -112,7 +112,7 @@ def fingerprint(paths: list[str]) -> int:
 def record(
     folder: str, root: str, watched: tuple[list[str], int], keys: set[str], given: tuple[str, str, set[str]]
 ) -> None:
-    """Records the keys that notes match. `given` is a conversation, its file, and the keys that it has no more use for."""
+    """Records the keys that notes match. `given` is a conversation, its file, and the keys that it has had."""
     session, file, spent = given
     value = (root, watched, set(map(digest, keys)), (session, file, stamp(file), set(map(digest, spent))))
     try:

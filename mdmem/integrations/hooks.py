@@ -9,7 +9,7 @@ import re
 from typing import Any
 
 from mdmem.chat import guest
-from mdmem.errors import MdmemError, Refused, UsageError
+from mdmem.errors import Refused, UsageError
 from mdmem.integrations.actions import folder_of, text_of
 from mdmem.memory import Memory
 
@@ -42,8 +42,7 @@ def answer(event: str, sent: bytes) -> str:
 def failed(event: str, error: BaseException) -> None:
     from mdmem.store import hook_log
 
-    reason = str(error) if isinstance(error, MdmemError) else f"a bug in mdmem ({type(error).__name__}: {error})"
-    hook_log.add(event if event == "learning" else f"hook {event}".strip(), reason)
+    hook_log.add(f"hook {event}".strip(), error)
 
 
 def _payload(event: str, sent: bytes) -> dict[str, Any]:

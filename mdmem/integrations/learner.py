@@ -21,8 +21,8 @@ def start(folder: Path, ended: str) -> None:
 
 
 def main(folder: str, ended: str) -> None:
-    from mdmem.integrations import hooks
     from mdmem.memory import Memory
+    from mdmem.store import hook_log
 
     if hasattr(os, "fork") and os.fork():
         os._exit(0)  # an agent that ends all that its hook started then finds no child of the hook's
@@ -30,7 +30,7 @@ def main(folder: str, ended: str) -> None:
         with Memory.open(folder, surface="hook", notify=lambda _: None) as memory:
             memory._learn_unattended(ended)
     except Exception as error:
-        hooks.failed("learning", error)
+        hook_log.add("learning", error)
 
 
 if __name__ == "__main__":

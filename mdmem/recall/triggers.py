@@ -13,56 +13,9 @@ from mdmem.text import english, mentions
 MOST = 3
 _TOO_MANY = 8  # notes with one key. It then says little of any, unless it is a file.
 # Programs that every agent runs all day, or whose names are everyday words. Only with an argument do they match.
-_EVERYDAY = frozenset(
-    [
-        "awk",
-        "bash",
-        "cat",
-        "cd",
-        "cp",
-        "cut",
-        "date",
-        "diff",
-        "echo",
-        "env",
-        "exec",
-        "export",
-        "file",
-        "find",
-        "git",
-        "go",
-        "grep",
-        "head",
-        "kill",
-        "less",
-        "ls",
-        "make",
-        "mkdir",
-        "mv",
-        "node",
-        "open",
-        "python",
-        "python3",
-        "read",
-        "rg",
-        "rm",
-        "run",
-        "sed",
-        "set",
-        "sh",
-        "sleep",
-        "sort",
-        "source",
-        "sudo",
-        "tail",
-        "test",
-        "time",
-        "touch",
-        "true",
-        "wait",
-        "watch",
-        "wc",
-    ]
+_EVERYDAY = re.compile(
+    "awk|bash|cat|cd|cp|cut|date|diff|echo|env|exec|export|file|find|git|go|grep|head|kill|less|ls|make|mkdir|mv|node"
+    "|open|python3?|read|rg|rm|run|sed|set|sh|sleep|sort|source|sudo|tail|test|time|touch|true|wait|watch|wc"
 )
 
 
@@ -78,7 +31,7 @@ def _commands(words: str) -> Iterator[str]:
     found = re.findall(r"[\w-]+(?:[.:][\w-]+)*|[^\w\s]", words)
     for at, word in enumerate(found):
         word = word.lower() if not at or found[at - 1] == "." else word
-        if word[0].islower() and word not in english.STOP_WORDS and word not in _EVERYDAY:
+        if word[0].islower() and word not in english.STOP_WORDS and not _EVERYDAY.fullmatch(word):
             yield f"run {word}"
         for length in (2, 3) if word[0].islower() else ():
             rest = found[at + 1 : at + length]

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mdmem import config, disk
+from mdmem.errors import MdmemError
 from mdmem.store import events
 from mdmem.text import dates, secrets
 
@@ -18,7 +19,8 @@ def path() -> Path:
     return config.home() / "state" / "hooks.log"
 
 
-def add(hook: str, failure: str) -> None:
+def add(hook: str, error: BaseException) -> None:
+    failure = str(error) if isinstance(error, MdmemError) else f"a bug in mdmem ({type(error).__name__}: {error})"
     with suppress(OSError):
         config.home().mkdir(mode=0o700, parents=True, exist_ok=True)
         events.append_line(path(), " ".join(secrets.redact(f"{dates.now()} {hook}: {failure}")[:600].split()))

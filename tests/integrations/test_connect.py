@@ -78,7 +78,7 @@ def test_each_tool_gets_its_own_shape_and_units(folder):
     assert codex["hooks"]["SessionEnd"] == [
         {"hooks": [{"type": "command", "command": "mdmem hook end --agent codex", "timeout": 3}]}
     ]
-    assert list(gemini["hooks"]) == ["SessionStart", "BeforeAgent", "PreCompress", "SessionEnd"]
+    assert list(gemini["hooks"]) == ["SessionStart", "BeforeAgent", "AfterTool", "PreCompress", "SessionEnd"]
     assert gemini["hooks"]["BeforeAgent"][0]["hooks"][0]["timeout"] == 10_000
     assert cursor["version"] == 1 and list(cursor["hooks"]) == ["sessionStart", "preCompact", "sessionEnd"]
     assert cursor["hooks"]["sessionStart"] == [{"command": "mdmem hook start --agent cursor", "timeout": 15}]
@@ -252,7 +252,7 @@ def test_codex_hooks_join_those_in_its_hooks_file(folder):
     hooks = write(folder / ".codex/hooks.json", original)
     connect("codex")
     assert commands(hooks, "SessionStart") == ["./greet.sh", "mdmem hook start --agent codex"]
-    assert list(load(folder / CODEX)) == ["mcp_servers"]
+    assert "hooks" not in load(folder / CODEX)
     connect("codex", remove=True)
     assert hooks.read_text() == original and not (folder / CODEX).exists()
 

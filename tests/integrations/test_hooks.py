@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from mdmem import Memory
-from tests.helpers import add, git, mdmem, plan, texts, write
+from tests.helpers import add, git, make_repository, mdmem, plan, texts, write
 
 
 def hook(event, folder, *options, agent="claude", **payload):
@@ -150,3 +150,19 @@ def test_a_hook_loads_nothing_heavy(memory, project, tmp_path):
         loaded = {line.rpartition("|")[2].strip() for line in log.split("\n")}
         assert "mdmem.integrations.hooks" in loaded
         assert not loaded & {"litellm", "numpy", "onnxruntime", "typer", "rich", "mcp", "dulwich.repo"}
+
+
+def test_geminis_prompt_may_begin_with_what_the_start_gave(memory, project, store):
+    write(store / "context/kiln.md", "The kiln reaches cone ten.\n")
+    prompt = f"<hook_context>{'Much else. ' * 900}</hook_context>\n\nHow hot is the kiln?"
+    assert "cone ten" in context(hook("prompt", project, agent="gemini", prompt=prompt))
+
+
+def test_a_home_that_is_linked_into_a_dotfiles_repository_keeps_conversations(home, tmp_path, monkeypatch):
+    (tmp_path / "linked").symlink_to(make_repository(tmp_path / "dotfiles"))
+    monkeypatch.setenv("HOME", str(tmp_path / "linked"))
+    shared = Memory.open(tmp_path / "linked")
+    shared.remember("Write British English", scope="shared")
+    file = claude_transcript(tmp_path / "s1.jsonl", ("user", "We ship daily."))
+    hook("end", tmp_path / "linked", transcript_path=str(file))
+    assert [session.scope for session in shared.sessions()] == ["shared"]

@@ -61,7 +61,7 @@ class Folders:
 def _is_a_page(body: str) -> bool:
     """True if its lines take their sense from each other: it has code, a table, sections, or a list under something."""
     untitled = re.sub(r"\A\s*# .*", "", body)
-    structure = r"(?m)^\s*(?:```|~~~|\|.*\||#+ )|^\s+(?:[-*+]|\d+[.)]) |^\d+[.)] |:\**\s*\n\s*[-*+] "
+    structure = r"(?m)^\s*(?:```|~~~|\|.*\||#+ )|^[ \t]+(?:[-*+]|\d+[.)]) |^\d+[.)] |:\**\s*\n\s*[-*+] "
     items = len(re.findall(r"(?m)^[-*+] ", body))
     return bool(re.search(structure, untitled)) or items > _MOST_ITEMS or len(body) > notes.MAX_CHARACTERS // 2
 

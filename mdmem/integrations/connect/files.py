@@ -58,9 +58,10 @@ def _put(file: File, text: str | None) -> None:
         # A tool goes on to keep its keys in the person's own files.
         return disk.write(file.target, data, mode=0o600 if file.text is None and not file.project else None)
     file.target.unlink()
-    if file.project and file.target.parent != file.project and file.target == file.path:
+    if file.project and file.target == file.path:
         with suppress(OSError):  # it contains other files
-            file.target.parent.rmdir()
+            for folder in file.target.relative_to(file.project).parents[:-1]:
+                (file.project / folder).rmdir()
     return None
 
 

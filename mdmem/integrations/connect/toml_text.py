@@ -123,6 +123,8 @@ class TomlText:
             self._insert(len(self.text), ("\n" if self.text else "") + _section(key, value))
         elif siblings:
             self._insert(siblings[-1].end, _assignment(key[len(siblings[-1].table) :], value))
+        elif len(key) == 1:  # it must come before every table, and after an editor's `#:schema` line
+            self._insert(self.text.find("\n") + 1 if self.text.startswith("#:") else 0, _assignment(key, value))
         else:
             self.put(key[:-1], nested(key[-1:], value))
 

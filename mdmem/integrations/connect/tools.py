@@ -40,13 +40,13 @@ _CLAUDE_HOOKS = {
     "SessionEnd": Hook("end", 30),
 }
 
-_CLAUDE_TOOLS = "It asks before each of mdmem's tools; `claude -p` needs --allowedTools=mcp__mdmem. /mcp and /hooks show what is on."
+_CLAUDE_TOOLS = "It asks before each of mdmem's tools, and `claude -p` needs --allowedTools=mcp__mdmem."
 _DESKTOP_STEP = (
     "Quit Claude Desktop, start it again, and allow mdmem's tools when it asks. It has no hooks, so ask it to use its "
     "memory; its conversations come in by `mdmem import` of an export."
 )
 _CODEX_SKIPS = "Until then it skips them, and `codex exec` does so silently."
-_GEMINI_TOOLS = "It asks before each of mdmem's tools; `gemini -p` hides those that --allowed-tools does not name, such as mcp_mdmem_recall."
+_GEMINI_TOOLS = "It asks before each of mdmem's tools, and `gemini -p` needs --allowed-tools mcp_mdmem_recall."
 
 TOOLS = {
     "claude": Tool(
