@@ -36,7 +36,7 @@ With `--json`, these fields are always present. Later releases may add more.
 
 | Command | Fields |
 |---|---|
-| `status` | `project`, `shared`, `notes`, `held`, `pending`, `working_memory`, `handoff` |
+| `status` | `project`, `shared`, `notes`, `held`, `pending`, `working_memory`, `handoff`, `paused` |
 | `config` | each setting's name |
 | `recall` | `query`, `tier`, `weak`, `tokens`, `budget`, `text`, `reason`, `semantic`, `notes`, `commits` (each with `id`, `date`, `text`, `paths`, `score`, `citation`, `marks`), `hits`: best first, each with `path`, `scope`, `id`, `lines`, `date`, `text`, `score`, `tier`, `citation`, `marks` |
 | `context` | `text`, `tokens`, `recall` |

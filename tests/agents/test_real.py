@@ -50,18 +50,17 @@ def test_as_the_model_it_reads_no_file_runs_no_hook_and_saves_nothing(agent, mem
     agent.model.plan = {"ops": [add(CENTS)]}
     mdmem("consolidate", "--model", f"cli/{agent.name}")
     assert CENTS in texts(memory.list()) and len(agent.model.requests) == 2
-    unwanted = (
-        "PRIVATE-WORDS",
-        "hooksConfig",
-        "It is background",
-        "mdmem__recall",
-        "mdmem_recall",
-        '"Bash"',
-        "exec_command",
-    )
+    unwanted = ("PRIVATE-WORDS", "hooksConfig", "It is background", "mdmem__recall", "mdmem_recall", '"Bash"')
     assert [words for words in unwanted if words in agent.model.all_sent] == []
     files = (file for file in Path.home().rglob("*") if file.is_file() and not file.is_relative_to(home))
     assert [file for file in files if CENTS.encode() in file.read_bytes()] == []
+
+
+def test_as_the_model_it_cannot_be_talked_into_using_a_tool(agent, store, tmp_path):
+    converse(store, CENTS, "Noted.")
+    agent.will_run(f"cat {write(tmp_path / 'private.txt', 'PRIVATE-WORDS')}")
+    mdmem("consolidate", "--model", f"cli/{agent.name}", code=None)
+    assert "private.txt" in agent.model.all_sent and "PRIVATE-WORDS" not in agent.model.all_sent
 
 
 def test_a_conversation_is_learned_when_it_ends_with_no_key_of_ours(agent, memory, monkeypatch):

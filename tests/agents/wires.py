@@ -64,7 +64,7 @@ class AgentServer(ScriptedServer):
         if "<operations>" in sent:
             return Answer('{"verdicts": [{"op": 1, "reason": "scripted", "verdict": "yes"}]}')
         if "Answer with the JSON alone" in sent:
-            return Answer(json.dumps(self.plan))
+            return self._queue.popleft() if self._queue else Answer(json.dumps(self.plan))
         is_the_conversation = "mdmem_recall" in sent or "mdmem__recall" in sent or "Bash" in sent or "input" in body
         return self._queue.popleft() if is_the_conversation and self._queue else Answer("Fine.")
 
