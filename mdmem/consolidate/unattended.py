@@ -1,4 +1,7 @@
-"""Learning with nobody there: one run at a time, within the day's tokens, and no failure tried twice in a day."""
+"""Learning with nobody there: one run at a time, within the day's tokens.
+
+A conversation that failed is tried again when it has new turns, or on the next day.
+"""
 
 import time
 from collections.abc import Callable
@@ -28,19 +31,17 @@ def learn(workspace: Workspace, ended: str, model: Callable[[], Model]) -> None:
         workspace.config.reload()
         failed: set[str] = disk.load_cache(folder / "failed", dates.today()) or set()
         for place, session in run.jobs(workspace, None):
-            if session in failed or not (session == ended or _is_quiet(place, session)):
+            status = (place.nearest.root / transcripts.path_of(session)).stat()
+            attempt = f"{session} {status.st_size}"
+            if attempt in failed or not (session == ended or time.time() - status.st_mtime > IDLE_SECONDS):
                 continue
             # It counts as failed until it has been learned, so that a crash is not repeated either.
-            disk.save_cache(folder / "failed", dates.today(), failed | {session})
+            disk.save_cache(folder / "failed", dates.today(), failed | {attempt})
             error = _try(place, session, model)
-            failed |= {session} if error and not isinstance(error, Spent) else set()
+            failed |= {attempt} if error and not isinstance(error, Spent) else set()
             disk.save_cache(folder / "failed", dates.today(), failed)
             if isinstance(error, ModelError) and not isinstance(error, Unanswered):
                 return
-
-
-def _is_quiet(workspace: Workspace, session: str) -> bool:
-    return time.time() - (workspace.nearest.root / transcripts.path_of(session)).stat().st_mtime > IDLE_SECONDS
 
 
 def _try(workspace: Workspace, session: str, model: Callable[[], Model]) -> MdmemError | None:

@@ -13,7 +13,7 @@ from zlib import crc32
 _MANY = 300  # notes in a folder, beyond which an edit in place is only noticed within a minute
 _OUTPUT = 6000  # characters
 _FAILED = r"(?i)error|fail|exception|fatal|cannot|can't|denied|refused|not found|no such|timed out|exit code:? [1-9]"
-_WRAPPERS = ("sudo", "env", "time", "npx", "uvx", "exec", "run", "-m")  # the command is what follows
+_WRAPPERS = ("sudo", "env", "time", "timeout", "npx", "uvx", "exec", "run", "-m")  # the command is what follows
 
 Json = dict[str, object]
 
@@ -40,14 +40,15 @@ def keys_of(payload: Json, root: str) -> set[str]:
     written = arguments.get("command") or arguments.get("cmd") or arguments.get("patchText") or ""
     command = " ".join(map(str, written)) if isinstance(written, list) else str(written)
     paths = [text_of(arguments, "file_path", "filePath", "notebook_path", "absolute_path", "path")]
-    keys = set()
+    keys, start = set(), text_of(payload, "cwd") or root
     if "*** Begin Patch" in command:
         paths += re.findall(r"(?m)^\*\*\* (?:\w+ File|Move to): (.+)", command)
     elif command:
-        command = command[:2000].partition("<<")[0]
+        command = re.sub(r"(?s)\A\S*sh -\w*c ['\"]?(.*?)['\"]?\Z", r"\1", command[:2000].partition("<<")[0])
+        if moved := re.match(r"cd ([\w./-]+) *(?:&&|;)", command):
+            start, command = os.path.join(start, moved[1]), command[moved.end() :]
         paths += re.findall(r"[\w./-]*[\w-][./][\w./-]*", command)
         keys = _of_command(command) | _of_output(_failure(payload))
-    start = text_of(payload, "cwd") or root
     return keys.union(*(_of_path(os.path.join(start, path), root) for path in paths if path))
 
 
@@ -57,13 +58,14 @@ def _of_path(path: str, root: str) -> set[str]:
         return set()
     parts = path[len(root) + 1 :].split(os.sep)[-12:]
     runs = ("/".join(parts[first : last + 1]) for last in range(len(parts)) for first in range(last + 1))
-    return {f"name {parts[-1].partition('.')[0]}", *(f"path {run}" for run in runs)}
+    return {f"name {parts[-1].partition('.')[0]}", f"file {parts[-1]}", *(f"path {run}" for run in runs)}
 
 
 def _of_command(command: str) -> set[str]:
     keys = set()
     for simple in re.split(r"[;&|()\n]+", re.sub(r"\"[^\"]*\"|'[^']*'", " ", command)):
-        words = [word.rpartition("/")[2] for word in simple.split() if "=" not in word][:6]
+        words = [word.rpartition("/")[2] for word in simple.split() if "=" not in word and not word.isdecimal()][:6]
+        keys |= {f"file {word}" for word in words[1:] if words[0] != "echo" and not word.startswith("-")}
         for at, word in enumerate(words):
             if not at or words[at - 1] in _WRAPPERS:
                 keys |= {f"run {word}", "run " + " ".join(words[at : at + 2]), "run " + " ".join(words[at : at + 3])}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tomllib
@@ -34,13 +35,15 @@ class Launch(NamedTuple):
     arguments: list[str]
     environment: dict[str, str]
     answer: Callable[[str], str]  # from what it prints
+    usage: str  # matches each count of tokens in what it prints
     reads_at_signs: bool = False  # it sends the file that @PATH names, and has no switch against that
 
 
 def _claude(_: Path) -> Launch:
     arguments = ["-p", "--safe-mode", "--tools", "", "--strict-mcp-config", "--disable-slash-commands"]
     arguments += ["--no-session-persistence", "--system-prompt", _SYSTEM, "--output-format", "json"]
-    return Launch(arguments, {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}, _claudes_answer)
+    usage = r'"(?:input|output|cacheReadInput|cacheCreationInput)Tokens": ?(\d+)'
+    return Launch(arguments, {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}, _claudes_answer, usage)
 
 
 def _claudes_answer(printed: str) -> str:
@@ -55,7 +58,8 @@ def _codex(_: Path) -> Launch:
     settings = ["web_search=disabled", "agents.enabled=false", "project_doc_max_bytes=0", "notify=[]"]
     settings += [f"mcp_servers={{{servers}}}", *(f"features.{name}=false" for name in _CODEX_FEATURES)]
     options = [word for setting in settings for word in ("-c", setting)]
-    return Launch(["exec", "--ephemeral", "--skip-git-repo-check", "-s", "read-only", *options, "-"], {}, str)
+    arguments = ["exec", "--ephemeral", "--skip-git-repo-check", "-s", "read-only", *options, "-"]
+    return Launch(arguments, {}, str, r"\ntokens used\n([\d,]+)\s*\Z")
 
 
 def _codex_servers() -> list[str]:
@@ -89,15 +93,17 @@ def _gemini(scratch: Path) -> Launch:
     ]
     environment = {"GEMINI_CLI_HOME": str(scratch), "GEMINI_SYSTEM_MD": str(scratch / "system.md")}
     environment["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
-    return Launch([*arguments, "-p", ""], environment, lambda printed: str(json.loads(printed)["response"]), True)
+    usage = r'"totalLatencyMs": \d+\s*\},\s*"tokens": \{[^}]*"total": (\d+)'
+    return Launch(
+        [*arguments, "-p", ""], environment, lambda printed: str(json.loads(printed)["response"]), usage, True
+    )
 
 
 def _opencode(_: Path) -> Launch:
     agent = {"agent": {"plain": {"mode": "primary", "prompt": _SYSTEM, "permission": {"*": "deny"}}}}
     environment = {"OPENCODE_DB": ":memory:", "OPENCODE_CONFIG_CONTENT": json.dumps(agent)}
-    return Launch(
-        ["run", "--pure", "--agent", "plain", "--title", "mdmem", "--format", "json"], environment, _opencodes_answer
-    )
+    arguments = ["run", "--pure", "--agent", "plain", "--title", "mdmem", "--format", "json"]
+    return Launch(arguments, environment, _opencodes_answer, r'"tokens":\{"total":(\d+)')
 
 
 def _opencodes_answer(printed: str) -> str:
@@ -120,19 +126,19 @@ def program(name: str) -> str:
 
 
 def reply(name: str, messages: Sequence[Message]) -> Reply:
-    """Asks once. Its tokens are estimated, and its price is unknown: a subscription has none."""
+    """Asks once. Its tokens are the agent's own count, or our estimate if that is more. A subscription has no price."""
     prompt = "\n\n".join(
         f"Your last answer was:\n{message['content']}" if message["role"] == "assistant" else message["content"]
         for message in messages
     )
     with TemporaryDirectory(prefix="mdmem-", ignore_cleanup_errors=True) as scratch:
-        answer = thinking.answer(_run(name, program(name), prompt, Path(scratch))).strip()
-    if not answer:
+        answer, used = _run(name, program(name), prompt, Path(scratch))
+    if not (answer := thinking.answer(answer).strip()):
         raise Unanswered(f"{name} gave an empty reply: try again, or choose another model with --model")
-    return Reply(answer, (), text.tokens(prompt), text.tokens(answer), None, False)
+    return Reply(answer, (), max(text.tokens(prompt), used - text.tokens(answer)), text.tokens(answer), None, False)
 
 
-def _run(name: str, found: str, prompt: str, scratch: Path) -> str:
+def _run(name: str, found: str, prompt: str, scratch: Path) -> tuple[str, int]:
     (folder := scratch / "empty").mkdir()
     said, at = "", "@"
     try:
@@ -153,7 +159,8 @@ def _run(name: str, found: str, prompt: str, scratch: Path) -> str:
         said = "".join((done.stderr.strip() or done.stdout.strip()).splitlines()[-1:])
         answer = launch.answer(done.stdout)
         if not done.returncode:
-            return answer.replace(at, "@")
+            counts = re.findall(launch.usage, done.stdout + done.stderr)
+            return answer.replace(at, "@"), sum(int(count.replace(",", "")) for count in counts)
     except subprocess.TimeoutExpired:
         said = f"no answer in {SECONDS // 60} minutes"
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:

@@ -17,13 +17,15 @@ _EVERYDAY = re.compile(
     "awk|bash|cat|cd|cp|cut|date|diff|echo|env|exec|export|file|find|git|go|grep|head|kill|less|ls|make|mkdir|mv|node"
     "|open|python3?|read|rg|rm|run|sed|set|sh|sleep|sort|source|sudo|tail|test|time|touch|true|wait|watch|wc"
 )
+_BEFORE_A_NOUN = ("a", "an", "the", "is", "are")  # "the logo is black" names no program
 
 
 def of(note: Note) -> set[str]:
     words = " ".join([note.text[:4000], *(f". {cue}" for cue in note.cues)])
     named = mentions.of({"text": words, "files": note.files})
     keys = {f"path {path.strip('/')}" for path in named.paths} | {f"name {symbol}" for symbol in named.symbols}
-    keys |= {f"said {symbol.lower()}" for symbol in (*named.symbols, *re.findall(r"\b[A-Z][A-Z\d]{4,}\b", words))}
+    keys |= {f"said {symbol.lower()}" for symbol in (*named.symbols, *re.findall(r"\b[A-Z][A-Z\d]{5,}\b", words))}
+    keys |= {f"file {name}" for name in re.findall(r"(?<![\w./])(?:\.[a-z][\w-]+|[A-Z]\w+)", words)}
     return keys | set(_commands(words)) | set(_phrases(words))
 
 
@@ -31,21 +33,23 @@ def _commands(words: str) -> Iterator[str]:
     found = re.findall(r"[\w-]+(?:[.:][\w-]+)*|[^\w\s]", words)
     for at, word in enumerate(found):
         word = word.lower() if not at or found[at - 1] == "." else word
-        if word[0].islower() and word not in english.STOP_WORDS and not _EVERYDAY.fullmatch(word):
+        is_everyday = _EVERYDAY.fullmatch(word) or (at and found[at - 1].lower() in _BEFORE_A_NOUN)
+        if word[0].islower() and word not in english.STOP_WORDS and not is_everyday:
             yield f"run {word}"
-        for length in (2, 3) if word[0].islower() else ():
+        has_a_target = is_everyday and re.match(r"-\S+ \w", " ".join(found[at + 1 : at + 3]))  # as in `rm -rf build`
+        for length in ((3,) if has_a_target else (2, 3)) if word[0].islower() else ():
             rest = found[at + 1 : at + length]
             if len(rest) == length - 1 and all(len(part) > 1 and part not in english.STOP_WORDS for part in rest[-1:]):
                 yield "run " + " ".join([word, *rest])
 
 
 def _phrases(words: str) -> Iterator[str]:
-    """Yields each three words that are mostly not common ones, and two that are quoted."""
+    """Yields each three words that are mostly not common ones, and two or three that are quoted."""
     found = re.findall(r"\w+", words.lower())
     for phrase in zip(found, found[1:], found[2:], strict=False):
         if english.STOP_WORDS.isdisjoint(phrase[::2]):
             yield "said " + " ".join(phrase)
-    yield from (f"said {pair.lower()}" for pair in re.findall(r"[`\"“'](\w+ \w+)[`\"”']", words))
+    yield from (f"said {pair.lower()}" for pair in re.findall(r"[`\"“'](\w+ \w+(?: \w+)?)[`\"”']", words))
 
 
 def by_key(notes: list[Note]) -> dict[str, list[Note]]:

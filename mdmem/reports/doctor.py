@@ -38,7 +38,7 @@ def examine(workspace: Workspace, model: Model | None, fix: bool) -> list[Check]
     if not program.available():
         message = "The git program is missing: `sync` needs it, and it keeps stores small."
         checks.append(Check("git", "warning", message))
-    return [*checks, _model(model)]
+    return [*checks, _model(model, workspace.config.text("consolidate_model"))]
 
 
 def _guarded(area: str, checks: Iterator[Check]) -> Iterator[Check]:
@@ -142,8 +142,10 @@ def _hooks(fix: bool) -> Iterator[Check]:
         yield Check("hooks", "fixed" if fix else "warning", message, not fix)
 
 
-def _model(model: Model | None) -> Check:
+def _model(model: Model | None, learner: str | None) -> Check:
     """Checks that the model has what a request would need. Nothing is sent."""
+    if not model and learner:
+        return Check("model", "ok", f"{learner} consolidates; chat needs `mdmem config model NAME`.")
     if not model:
         message = "None is set; chat, consolidate and digest need one. Run `mdmem config model NAME`."
         return Check("model", "warning", message)

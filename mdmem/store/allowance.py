@@ -46,6 +46,8 @@ class Allowance:
         """Why conversations wait, if today's cap has stopped a run and has not been changed since."""
         if f"{_STOPPED}:{self._most}" not in self._lines():
             return None
+        if not self.used:
+            return f"One request is more than `daily_tokens` ({self._most:,}). Raise it, or run `mdmem consolidate`."
         return (
             f"Learning has used {self.used:,} of today's {self._most:,} tokens (`daily_tokens`), too many for its next "
             "request. It goes on tomorrow, and `mdmem consolidate` has no cap."

@@ -1,5 +1,6 @@
 """mdmem beside the real programs, headless."""
 
+import os
 import time
 from pathlib import Path
 
@@ -63,12 +64,16 @@ def test_as_the_model_it_cannot_be_talked_into_using_a_tool(agent, store, tmp_pa
     assert "private.txt" in agent.model.all_sent and "PRIVATE-WORDS" not in agent.model.all_sent
 
 
-def test_a_conversation_is_learned_when_it_ends_with_no_key_of_ours(agent, memory, monkeypatch):
+def test_a_conversation_is_learned_when_it_ends_with_no_key_of_ours(agent, memory, store):
     mdmem("connect", agent.name)
     memory.config("auto_consolidate", "true")
     memory.config("consolidate_model", f"cli/{agent.name}")
     agent.model.plan = {"ops": [add(CENTS)]}
     agent.ask(CENTS)
+    if agent.name == "opencode":  # it tells of no end, so a later start learns what has gone quiet
+        for transcript in store.glob("transcripts/*.md"):
+            os.utime(transcript, (0, 0))
+        mdmem("hook", "start", "--agent", "opencode")
     deadline = time.monotonic() + 120
     while not memory.list() and time.monotonic() < deadline:
         time.sleep(0.2)

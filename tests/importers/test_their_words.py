@@ -156,3 +156,26 @@ def test_on_a_terminal_connect_offers_learning_and_the_past(project, past, model
         terminal.answer("Learn from it now", "n")
         terminal.finish()
     assert mdmem_json("config")["auto_consolidate"] is True and len(landed(project / ".mdmem")) == 6
+
+
+def test_a_message_that_opens_with_a_path_is_no_command(memory, store, tmp_path):
+    said = [("user", "Save it"), ("assistant", "Where?"), ("user", "/uploads"), ("assistant", "Done.")]
+    memory.import_(jsonl(tmp_path / "s.jsonl", claude_code(*said, ("user", "/compact"), ("user", "/data is full"))))
+    assert theirs(store) == ["Save it", "/uploads", "/data is full"]
+
+
+def test_geminis_resume_does_not_take_back_a_prompt_that_was_given_memory(memory, store, tmp_path):
+    prompt = {"id": "a", "type": "user", "content": [{"text": "<hook_context>notes</hook_context>\n\nWhere is it?"}]}
+    records = [{"sessionId": "s", "startTime": TIME}, prompt, {"id": "b", "type": "gemini", "content": "Here."}]
+    memory.import_(jsonl(tmp_path / "s.jsonl", [*records, {"$patch": {"removeIds": ["a"]}}]))
+    assert theirs(store) == ["Where is it?"]
+
+
+def test_a_memory_file_keeps_what_says_how_it_is_meant(memory, tmp_path):
+    header = "---\nname: caching\ndescription: Approaches that were rejected\ntype: feedback\n---\n"
+    rule = "Never mock the database.\n**How to apply:**\n- in unit tests\n- in scripts"
+    write(tmp_path / "memory/caching.md", f"{header}- Redis for the cart\n- Floats for prices\n")
+    write(tmp_path / "memory/mocks.md", header + rule)
+    memory.import_(tmp_path / "memory")
+    rejected = [f"Approaches that were rejected: {item}" for item in ("Floats for prices", "Redis for the cart")]
+    assert texts(memory.list()) == [*rejected, rule]

@@ -75,3 +75,21 @@ def test_with_nothing_to_say_it_loads_almost_nothing_and_still_sees_an_edit(act,
     assert not done.stdout and "mdmem.memory" not in done.stderr and "mdmem.integrations.actions" in done.stderr
     write(store / "memory/0.md", "src/b.py is frozen.")
     assert "frozen" in context(hook("action", project, tool_input={"file_path": "src/b.py"}))
+
+
+@pytest.mark.parametrize(
+    ("note", "about", "not_about"),
+    [
+        ("The Dockerfile must stay on bookworm.", "cat Dockerfile", "cat Makefile"),
+        (".env is never committed.", "git add .env", "git add ."),
+        ("Never run terraform apply locally.", "timeout 60 terraform apply", "echo terraform"),
+        ("Never run terraform apply locally.", 'bash -lc "terraform apply"', 'git commit -m "terraform apply"'),
+        ("web/api/client.ts is generated.", "cd web && cat api/client.ts", "cd app && cat api/client.ts"),
+        ("Do not use `rm -rf build`.", "rm -rf build", "rm -rf dist"),
+        ("The logo is black, and we lint with ruff.", "ruff check", "black ."),
+    ],
+)
+def test_a_command_is_matched_by_what_it_runs_and_reads(memory, project, note, about, not_about):
+    memory.remember(note)
+    given = [context(hook("action", project, tool_input={"command": command})) for command in (not_about, about)]
+    assert not given[0] and note in given[1]

@@ -77,15 +77,18 @@ def exchange(question: Json, answers: list[Any]) -> list[tuple[str, str]]:
     return [("assistant", asked), ("user", ". ".join(filter(None, chosen)))] if any(chosen) else []
 
 
-def without_switches(messages: list[Message], left_out: LeftOut) -> list[Message]:
-    """Drops slash commands such as `/model opus`: they have a word or two, and the model does not answer them."""
+def without_switches(messages: list[Message], left_out: LeftOut, mark: str = "") -> list[Message]:
+    """Drops slash commands such as `/model opus`: they have a word or two, and the model does not answer them.
 
-    def is_a_switch(at: int, words: str) -> bool:
+    `mark` starts the id of each command, where the agent tells them from a message that opens with a path.
+    """
+
+    def is_a_switch(at: int, message: Message) -> bool:
         is_answered = [message.role for message in messages[at + 1 : at + 2]] == ["assistant"]
-        return bool(re.fullmatch(r"/[\w:-]+(?: +[!-~]+){0,2}", words.strip())) and not (is_answered and " " in words)
+        words = message.text.strip()
+        is_speech = (is_answered and " " in words) if message.id.startswith(mark) else (is_answered or " " in words)
+        return message.role == "user" and bool(re.fullmatch(r"/[\w:-]+(?: +[!-~]+){0,2}", words)) and not is_speech
 
-    kept = [
-        message for at, message in enumerate(messages) if message.role != "user" or not is_a_switch(at, message.text)
-    ]
+    kept = [message for at, message in enumerate(messages) if not is_a_switch(at, message)]
     left_out[INJECTED] += len(messages) - len(kept)
     return kept

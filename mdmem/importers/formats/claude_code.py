@@ -93,7 +93,7 @@ def read(name: str, lines: Iterable[bytes], left_out: LeftOut) -> Conversation |
     # A fork repeats its parent's records under a new session id. Known by its first message, it joins its parent.
     id, created = (f"{first.id} {first.text}", first.time) if first else (name, None)
     return Conversation(
-        TOOL, id, blocks.without_switches(messages[::-1], left_out), title, created, folder, is_a_sequel
+        TOOL, id, blocks.without_switches(messages[::-1], left_out, _ASIDE), title, created, folder, is_a_sequel
     )
 
 

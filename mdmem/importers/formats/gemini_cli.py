@@ -78,7 +78,9 @@ class _History:
             self.said.get(text_of(update.get("id")), {}).update(update)
         removed = list_of(patch.get("removeIds"))
         for id in () if self.is_compressing else removed:
-            self.said.pop(text_of(id), None)
+            # A resume drops each prompt that a hook added to, though the person said it and was answered.
+            if not _words(self.said.get(text_of(id), {})).startswith("<hook_context>"):
+                self.said.pop(text_of(id), None)
         self.is_compressing &= not removed
 
 

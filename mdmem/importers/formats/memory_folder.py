@@ -14,6 +14,7 @@ from mdmem.importers.records import Document, Fact, Record, Skipped, object_of, 
 _INDEX = "MEMORY.md"
 _FOLDER = "claude-code-memory"
 _MOST_ITEMS = 12
+_LONGEST_TOPIC = 100  # characters
 _STRAY = "it is not in a memory folder; if it is your own memory, import it by itself"
 _TYPES = {"user": "preference", "feedback": "preference", "project": "project", "reference": "reference"}
 _POINTER = re.compile(r"(?m)^[^\[\n]{0,40}\[[^\]\n]{0,200}\]\((?:\./)?([^)/\n]{1,200}\.md)\).*$")
@@ -58,10 +59,11 @@ class Folders:
                     yield from facts(name, text, time)
 
 
-def _is_a_page(body: str) -> bool:
+def _is_a_page(body: str, is_one_memory: bool = False) -> bool:
     """True if its lines take their sense from each other: it has code, a table, sections, or a list under something."""
     untitled = re.sub(r"\A\s*# .*", "", body)
-    structure = r"(?m)^\s*(?:```|~~~|\|.*\||#+ )|^[ \t]+(?:[-*+]|\d+[.)]) |^\d+[.)] |:\**\s*\n\s*[-*+] "
+    structure = r"(?m)^\s*(?:```|~~~|\|.*\||#+ )|^[ \t]+(?:[-*+]|\d+[.)]) |^\d+[.)] "
+    structure += "" if is_one_memory else r"|:\**\s*\n\s*[-*+] "
     items = len(re.findall(r"(?m)^[-*+] ", body))
     return bool(re.search(structure, untitled)) or items > _MOST_ITEMS or len(body) > notes.MAX_CHARACTERS // 2
 
@@ -85,13 +87,17 @@ def facts(name: str, text: str, time: str | None) -> Iterator[Fact | Document]:
     topic = re.sub(r"[-_]+", " ", header.get("name") or name.rpartition("/")[2].rpartition(".")[0]).capitalize()
     lines = [line for line in re.sub(r"\A# .*", "", body).split("\n") if line.strip()]
     is_a_list = len(lines) > 1 and all(re.match(r"[-*+] ", line) for line in lines)
-    if body and (_is_a_page(body) or (not type and not is_a_list and len(lines) > 1)):
-        yield Document(TOOL, _FOLDER, topic, f"{body}\n", name.rpartition("/")[2], created, is_kept_up=True)
+    is_a_rule = bool(type and lines) and not lines[0].rstrip("* ").endswith(":") and not is_a_list
+    about = header.get("description", "").strip().rstrip(".")  # it may say how the items are meant
+    is_whole = len(about) > _LONGEST_TOPIC if is_a_list else not type and len(lines) > 1
+    if body and (is_whole or _is_a_page(body, is_a_rule)):
+        whole = f"{about}.\n\n{body}\n" if about not in body else f"{body}\n"
+        yield Document(TOOL, _FOLDER, topic, whole, name.rpartition("/")[2], created, is_kept_up=True)
     elif type and body and not is_a_list:
         # A rule with its "Why" and "How to apply" is one fact. Names repeat across projects; sessions do not.
         origin = header.get("originsessionid") and f"{header['originsessionid']} {name}"
         yield Fact(TOOL, re.sub(r"\n\s*\n", "\n", body), created, type, origin=origin or "")
     else:
-        title = re.match(r"# (.*)", body)  # it may say how the items are meant, as "Never again" does
-        found = lists.prose(body, TOOL, title[1] if title else topic)
+        title = re.match(r"# (.*)", body)
+        found = lists.prose(body, TOOL, ", ".join(filter(None, [title and title[1], about * is_a_list])) or topic)
         yield from (fact._replace(type=type, created=fact.created or created) for fact in found)
