@@ -1,7 +1,7 @@
 """This machine's home folder and its `config.yaml`: the only source of endpoints and outside paths."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -106,10 +106,10 @@ class Config:
             for entry in self._entries("stores", "id", "project", "path")
         ]
 
-    def add_store(self, store: KnownStore) -> None:
+    def add_store(self, store: KnownStore, replaced: Collection[str] = ()) -> None:
         def changes() -> dict[str, Any]:
             written = zip(self.stores, self._entries("stores"), strict=True)
-            others = [entry for old, entry in written if old.id != store.id and old.project != store.project]
+            others = [entry for old, entry in written if old.id != store.id and old.id not in replaced]
             return {"stores": [*others, {key: str(value) for key, value in store._asdict().items()}]}
 
         self._update(changes)

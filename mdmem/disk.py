@@ -4,8 +4,10 @@ import json
 import marshal
 import os
 import re
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -123,13 +125,42 @@ def write(path: Path, data: bytes, *, durable: bool = True, mode: int | None = N
                 os.fsync(file.fileno())
         with suppress(FileNotFoundError):
             os.chmod(temporary, path.stat().st_mode if mode is None else mode)
-        os.replace(temporary, path)
+        _replace(temporary, path)
     except BaseException:
         with suppress(OSError):
             temporary.unlink()
         raise
     if durable:
         sync_folder(path.parent)
+
+
+def _replace(new: Path, path: Path) -> None:
+    """Windows refuses while a reader has the file open, and a reader is soon done."""
+    for seconds in (0.01, 0.05, 0.2, 0.5, 1):
+        with suppress(PermissionError):
+            return os.replace(new, path)
+        time.sleep(seconds)
+    return os.replace(new, path)
+
+
+def remove_tree(folder: Path) -> None:
+    """Deletes a folder with its read-only files, such as git's packs, which Windows otherwise keeps."""
+    import shutil
+
+    for file in folder.rglob("*"):
+        if file.is_file() and not file.is_symlink():
+            file.chmod(0o600)
+    shutil.rmtree(folder)
+
+
+def exists_as_spelled(root: Path, relative: str) -> bool:
+    """False also for a name that a file has in another case, which macOS and Windows would take for it."""
+    import unicodedata
+
+    path = root / relative
+    steps = [*reversed([path, *path.parents][: relative.count("/") + 1])] if os.path.lexists(path) else []
+    plain = partial(unicodedata.normalize, "NFC")  # macOS may list an accent apart from its letter
+    return bool(steps) and all(plain(step.name) in map(plain, os.listdir(step.parent)) for step in steps)
 
 
 def sync_folder(folder: Path) -> None:

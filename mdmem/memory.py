@@ -304,10 +304,12 @@ class Memory:
         untrusted: bool = False,
         own: bool = False,
         cues: Iterable[str] = (),
+        not_secret: bool = False,
     ) -> Remembered:
         """Store one fact. With `untrusted` it waits for review; with `own` it goes in the agent's own file.
 
         `cues` name tasks in which it matters. They are searched, and never sent to a model.
+        With `not_secret`, a person overrules a guess that it holds a secret.
         """
         from mdmem.notes.editing import remember
 
@@ -324,6 +326,7 @@ class Memory:
             untrusted,
             own,
             _as_tuple(cues),
+            not_secret,
         )
 
     def forget(self, id: str, *, purge: bool = False) -> builtins.list[Commit]:

@@ -55,6 +55,7 @@ def drafted(
         exchange=evidence.excerpts(said, op.text),
         checked="person" if op.review or said.speaker == "person" else "model" if op.verdict else "words",
         corrected=op.review == "edited",
+        extra={"not_secret": list(op.not_secret)} if op.not_secret else {},
     )
 
 

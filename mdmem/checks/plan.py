@@ -29,6 +29,7 @@ class Op(NamedTuple):
     # The rest is set by our own code, and never read from a plan.
     id: str = ""
     pinned: bool = False
+    not_secret: tuple[str, ...] = ()  # digests of what the person says is no secret
     created: str = ""  # when an imported fact was first written down
     doubt: str = ""  # a reason to hold it whatever the checks say
     verdict: str = ""  # the judge's: yes, no or unsure; empty where there was no judge

@@ -177,7 +177,7 @@ class Rules:
             return "it retires a file of several facts"
         if targets and self._retirements > MOST_RETIREMENTS:
             return f"it is one of {self._retirements} retirements"
-        if any(dates.moment_of(target.created) > dates.moment_of(note.created) for target in targets):
+        if any(dates.is_later(target.created, note.created) for target in targets):
             return "it would retire a note that is newer than its quote"
         if self._untrusted and not all(_is_about(said.near, target) for target in targets):
             return "beside untrusted text, its quote is not about the note that it retires"
@@ -241,8 +241,13 @@ def _check_text(op: Op) -> None:
         raise _Rejected(
             f"it is longer than {notes.MAX_CHARACTERS:,} characters; a note is one fact, and documents go in context/"
         )
-    if kind := secrets.find(everything):
-        raise _Rejected(f"it holds a secret ({kind}); say where the secret is kept instead")
+    if kind := secrets.find(f"\n{everything}", op.not_secret):  # on a new line, so that no text passes for a header
+        way_past = (
+            ""
+            if secrets.find(everything, secrets.guesses(op.text))
+            else ". If it is none, a person can give `remember` --not-secret"
+        )
+        raise _Rejected(f"it holds a secret ({kind}); say where the secret is kept instead{way_past}")
     if secrets.was_redacted(op.text):
         raise _Rejected("it is about a secret")
     if op.expires and not dates.parse(op.expires):

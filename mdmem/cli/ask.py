@@ -158,7 +158,7 @@ def in_editor(content: str, draft: Path) -> str:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
     if not editor and not output.interactive():
         raise Refused("There is no terminal and no $EDITOR. Give the new words with --text.")
-    command = shlex.split(editor or ("notepad" if os.name == "nt" else "vi"), posix=os.name != "nt")
+    command = words_of_command(editor or ("notepad" if os.name == "nt" else "vi"), os.name == "nt")
     draft.write_text(content, "utf-8")
     try:
         subprocess.run([*command, str(draft)], check=True)
@@ -173,3 +173,8 @@ def ready_for_recall(memory: Memory) -> None:
         memory.download(embeddings=True)
         with suppress(KeyboardInterrupt):  # what is done is kept, and the rest is searched by words
             memory.index(fetch=False)
+
+
+def words_of_command(command: str, is_windows: bool) -> list[str]:
+    """On Windows a backslash parts folders, and escapes nothing."""
+    return shlex.split(command.replace("\\", "\\\\") if is_windows else command)

@@ -23,6 +23,7 @@ def run(sent: bytes | None = None) -> None:
         app(arguments, prog_name="mdmem")
     except MdmemError as error:
         output.error(str(error))
+        sys.unraisablehook = lambda _: None  # a file that a full disk left open fails once more as it is collected
         sys.exit(error.exit_code)
     except KeyboardInterrupt:
         output.note("Interrupted.")

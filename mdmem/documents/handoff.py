@@ -9,7 +9,7 @@ from mdmem.errors import Refused, UsageError
 from mdmem.formats import working
 from mdmem.formats.summaries import Summary
 from mdmem.recall import startup
-from mdmem.store import create
+from mdmem.store import create, identity
 from mdmem.store.history import Commit
 from mdmem.store.workspace import Workspace
 from mdmem.store.write import Change, writing
@@ -85,7 +85,7 @@ def carry_forward(
     """
 
     def carried(text: str) -> str:
-        if dates.moment_of(working.handoff_origin(text)[1]) > dates.moment_of(time):
+        if dates.is_later(working.handoff_origin(text)[1], time):
             return working.with_earlier_items(text, origin, time, summary) if is_news else text
         gone = _settled(text, closed, summary.done)
         if not any(summary) and not gone:
@@ -122,9 +122,14 @@ def _update_working_memories(change: Change, time: str) -> None:
     except Refused:
         return  # writing the handoff has reported it
     steps = [working.line_origin(line, content)[0] for line in working.handoff_of(content).next]
-    name, step = change.workspace.nearest.name, steps[0] if steps else None
+    store, names = change.workspace.nearest, change.workspace.project_names()
+    name, step = names.get(store.id or "", store.name), steps[0] if steps else None
+
+    def with_project(text: str) -> str:
+        return working.with_activity(text, name, time[:10], step, identity.renamed(store.home, names))
+
     _edit(change, "project", working.WORKING_MEMORY, lambda text: working.with_threads(text, content))
-    _edit(change, "shared", working.WORKING_MEMORY, lambda text: working.with_activity(text, name, time[:10], step))
+    _edit(change, "shared", working.WORKING_MEMORY, with_project)
 
 
 def _edit(change: Change, scope: str, path: str, edit: Callable[[str], str]) -> None:

@@ -1,7 +1,7 @@
 """The handoff and the working memories: where work stands, kept in their marked sections."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from itertools import count
 
 from mdmem.formats import documents, sections, summaries
@@ -31,9 +31,7 @@ def handoff_origin(text: str) -> tuple[str, str]:
 
 
 def with_handoff(text: str, origin: str, time: str, summary: Summary) -> str:
-    """Returns `text` with this summary as its handoff, unless the one there is from a later conversation."""
-    if dates.moment_of(handoff_origin(text)[1]) > dates.moment_of(time):
-        return text
+    """Returns `text` with this summary as its handoff."""
     return sections.replace(text, f"From {origin}, {time}:\n\n{summaries.render(summary, '###', (*OPEN, *PAST))}")
 
 
@@ -140,14 +138,18 @@ def with_projects(text: str, projects: Projects) -> str:
     return sections.replace(text, section, keep="\n".join(typed))
 
 
-def with_activity(text: str, project: str, day: str, action: str | None) -> str:
+def with_activity(text: str, project: str, day: str, action: str | None, renamed: Mapping[str, str]) -> str:
     """Returns `text` with a project's latest activity. An empty `action` keeps the last one, and None clears it."""
-    projects = projects_of(text)
-    name = one_line(project.replace("*", ""), 60)
+    new_names, name = {_line_name(old): _line_name(new) for old, new in renamed.items()}, _line_name(project)
+    projects = {new_names.get(known, known): line for known, line in projects_of(text).items()}
     last_day, last_action = projects.get(name, ("", ""))
-    if day >= last_day:
+    if day >= min(last_day, dates.today()):
         projects[name] = (day, "" if action is None else one_line(action, 160) or last_action)
     return with_projects(text, projects)
+
+
+def _line_name(project: str) -> str:
+    return one_line(project.replace("*", ""), 60)
 
 
 def entries(text: str) -> list[str]:

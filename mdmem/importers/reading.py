@@ -110,7 +110,9 @@ def _text(file: File, folders: memory_folder.Folders, left_out: LeftOut) -> Iter
     except Refused as error:
         raise Refused(UNKNOWN) from error
     if len(data) > _MAX_TEXT_BYTES:
-        raise Refused(UNKNOWN)
+        raise Refused(
+            f"it is larger than {disk.size_of(_MAX_TEXT_BYTES)}, the most for a list or a memory file; split it"
+        )
     if not file.alone:
         folders.add(file.name, text, file.time)
     elif memory_folder.is_typed(text):

@@ -161,9 +161,10 @@ def of(workspace: Workspace, everywhere: bool = False) -> list[Source]:
     found.append(of_store(workspace.shared, "shared:"))
     for store in workspace.other_projects() if everywhere else ():
         store.check_format()
-        found.append(of_store(store, f"{store.name}:"))
+        name = workspace.project_names().get(store.id or "", store.name)
+        found.append(of_store(store, f"{name}:"))
         if store.project and store.project != store.root:
-            found.append(of_project(workspace, store, store.project, f"{store.name}:repo:"))
+            found.append(of_project(workspace, store, store.project, f"{name}:repo:"))
     mounts = workspace.config.mounts if everywhere else workspace.mounts
     for mount in {mount.path: mount for mount in mounts}.values():
         found.append(_outside(workspace, mount.path, "mount", f"{mount.name}:", mount_cache(workspace, mount), None))

@@ -18,6 +18,12 @@ _WRAPPERS = ("sudo", "env", "time", "timeout", "npx", "uvx", "exec", "run", "-m"
 Json = dict[str, object]
 
 
+def payload_of(sent: bytes) -> Json:
+    """Cursor on Windows puts two BOMs before it."""
+    payload: Json = json.loads(sent.decode(json.detect_encoding(sent), "replace").lstrip("\ufeff"))
+    return payload
+
+
 def text_of(payload: Json, *keys: str) -> str:
     values = (value[0] if value and isinstance(value, list) else value for value in map(payload.get, keys))
     return next((value for value in values if value and isinstance(value, str)), "")
@@ -128,7 +134,7 @@ def record(
 
 def is_known_to_be_silent(sent: bytes) -> bool:
     try:
-        payload = json.loads(sent)
+        payload = payload_of(sent)
         with open(_record_file(folder_of(payload)), "rb") as saved:
             root, (paths, seen), known, (session, file, file_stamp, spent) = marshal.loads(saved.read())
         matched = known.intersection(map(digest, keys_of(payload, root)))

@@ -10,7 +10,7 @@ from typing import Any
 
 from mdmem.chat import guest
 from mdmem.errors import Refused, UsageError
-from mdmem.integrations.actions import folder_of, text_of
+from mdmem.integrations.actions import folder_of, payload_of, text_of
 from mdmem.memory import Memory
 
 EVENTS = ("start", "prompt", "action", "end")
@@ -49,7 +49,7 @@ def _payload(event: str, sent: bytes) -> dict[str, Any]:
     if event not in EVENTS:
         raise UsageError(f"`{event}` is not an event. Use {', '.join(EVENTS)}.")
     try:
-        payload = json.loads(sent) if sent.strip() else {}
+        payload = payload_of(sent) if sent.strip() else {}
     except ValueError as error:
         raise Refused(f"Its input is not JSON: {error}.") from error
     if not isinstance(payload, dict):

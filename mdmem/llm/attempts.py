@@ -13,10 +13,11 @@ from mdmem.llm.route import Route
 
 # All in seconds.
 BACKOFF = (1.0, 3.0)  # one for each retry
-LONGEST_WAIT = 10.0
+LONGEST_WAIT = 60.0  # limits are mostly by the minute
 LONG_WAIT = 15.0  # of silence, after which the person is told
 DEADLINE = 600.0  # for a reply, retries included
 OWN_HARDWARE_DEADLINE = 1800.0
+_MARGIN, _LEAST_REPLY = 64, 256  # tokens, when a request is cut down to a plan's limit
 
 # The words by which a refusal names an option, and what the person loses without it.
 OPTIONS = {
@@ -51,6 +52,8 @@ class Attempts:
             except Failure as failure:
                 if not self._listener.shown and (option := _option_to_drop(failure, sent)):
                     dropped.append(option)
+                elif (room := arguments["max_tokens"] - failure.excess - _MARGIN) >= _LEAST_REPLY and failure.excess:
+                    arguments = {**arguments, "max_tokens": room}
                 elif self._listener.shown or not self._wait(failure):
                     raise explain(failure, self._route) from None
             else:
@@ -64,7 +67,7 @@ class Attempts:
     def _once(self, arguments: dict[str, Any]) -> Reply:
         route = self._route
         claude = "claude" in route.name.lower() and route.provider != "openai" and not route.own_hardware
-        messages = request.conversation(arguments["messages"], tools="tools" in arguments, cache_system=claude)
+        messages = request.conversation(arguments["messages"], tools="tools" in arguments, cached=claude)
         # The timeout is not the time that is left, because litellm keeps a client for each timeout that it is given.
         sent = {**route.arguments, **arguments, "messages": messages, "timeout": self._timeout, "max_retries": 0}
         if self._streams(arguments):
@@ -72,7 +75,8 @@ class Attempts:
             response = exchange.streamed(sent, self._deadline, self._listener.hear, self._silent)
         else:
             response = exchange.whole(sent, self._deadline)
-        reply = exchange.to_reply(response, 0.0 if route.own_hardware else exchange.price(response, sent["model"]))
+        cost = 0.0 if route.own_hardware else exchange.price(response, sent["model"])
+        reply = exchange.to_reply(response, cost, after_a_tool=messages[-1]["role"] == "tool")
         if reply.tokens_in == sent.get("num_ctx"):  # an older Ollama, which cuts whatever it is told
             raise Failure(Kind.OVERFLOW)
         self._listener.finish(response.choices[0].message.content or "", reply.text)

@@ -12,6 +12,7 @@ from typing import Any
 from mdmem.llm import loading
 from mdmem.llm.failures import Failure, Kind, diagnose
 from mdmem.llm.messages import Reply, ToolCall
+from mdmem.llm.providers import facts
 from mdmem.text import thinking
 
 MOMENT = 0.2  # seconds
@@ -48,10 +49,14 @@ def streamed(
                 on_text(text)
             on_wait(time.monotonic() - heard)
     with _diagnosed(deadline):
-        return loading.litellm().stream_chunk_builder(chunks, messages=request["messages"])
+        response = loading.litellm().stream_chunk_builder(chunks, messages=request["messages"])
+    if details := [part for chunk in chunks if chunk.choices for part in _reasoning_details(chunk.choices[0].delta)]:
+        response.choices[0].message.reasoning_details = details  # litellm leaves them in the pieces
+    return response
 
 
-def to_reply(response: Any, cost: float | None) -> Reply:
+def to_reply(response: Any, cost: float | None, after_a_tool: bool) -> Reply:
+    """After a tool's result, a model that has said all that it had to say may end its turn with no words."""
     if not response or not response.choices:
         raise Failure(Kind.EMPTY)
     message, finish = response.choices[0].message, response.choices[0].finish_reason
@@ -62,13 +67,15 @@ def to_reply(response: Any, cost: float | None) -> Reply:
     text = thinking.answer(message.content or "")
     if finish == "content_filter":
         raise Failure(Kind.FILTERED)
-    if not text.strip() and not calls:
+    if not text.strip() and not calls and not (after_a_tool and finish == "stop"):
         raise Failure(Kind.SPENT if finish == "length" else Kind.EMPTY)
     thoughts = {
         name: value
         for name in ("thinking_blocks", "reasoning_content", "reasoning_items")
         if (value := getattr(message, name, None))
     }
+    if details := _reasoning_details(message):
+        thoughts["reasoning_details"] = details
     usage = response.usage
     return Reply(
         text,
@@ -82,6 +89,12 @@ def to_reply(response: Any, cost: float | None) -> Reply:
     )
 
 
+def _reasoning_details(message: Any) -> list[Any]:
+    """Returns OpenRouter's record of the thinking, in a message or a piece of one. Gemini needs it sent back."""
+    fields = getattr(message, "provider_specific_fields", None) or {}
+    return list(getattr(message, "reasoning_details", None) or fields.get("reasoning_details") or ())
+
+
 def _first_word(response: Any) -> dict[str, float]:
     tokens = getattr(getattr(response.choices[0], "logprobs", None), "content", None)
     odds: dict[str, float] = {}
@@ -93,9 +106,10 @@ def _first_word(response: Any) -> dict[str, float]:
 
 def price(response: Any, model: str) -> float | None:
     try:
-        return float(loading.litellm().completion_cost(response, model=model))
+        cost = float(loading.litellm().completion_cost(response, model=model))
     except Exception:  # a bare Exception is how litellm says that it has no price
         return None
+    return cost if cost or facts(model).get("input_cost_per_token") == 0 else None  # and so is 0, for a new model
 
 
 class _Stream:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import Enum
 
 from mdmem.errors import ModelError, Unanswered, WindowExceeded
@@ -17,6 +18,7 @@ class Kind(Enum):
     RATE = "is rate limited"
     UNKNOWN = "was not found"
     OVERFLOW = "cannot take a request this long"
+    PLAN = "cannot take a request this long on this key's plan"
     REFUSED = "refused the request"
     SERVER = "had a server error"
     UNREACHABLE = "could not be reached"
@@ -35,11 +37,12 @@ FIXES = {
     Kind.CREDIT: f"add credit, or {ANOTHER}",
     Kind.RATE: f"wait and try again, or {ANOTHER}",
     Kind.OVERFLOW: "send less, or set `window` in config.yaml to the model's real context size",
+    Kind.PLAN: f"set a smaller `window` in config.yaml, raise the plan's limit, or {ANOTHER}",
     Kind.REFUSED: f"check --model and --api-base, or {ANOTHER}",
     Kind.OTHER: "check --model and --api-base",
     Kind.FILTERED: f"{ANOTHER}, or in a chat reword the message",
 }
-QUOTED = (Kind.REFUSED, Kind.SERVER, Kind.OTHER)  # where the provider's words say more than ours
+QUOTED = (Kind.PLAN, Kind.REFUSED, Kind.SERVER, Kind.OTHER)  # where the provider's words say more than ours
 
 OVERFLOW = re.compile(
     r"context[ _](length|window|size|limit)|(prompt|input) is too long|too many (input )?tokens"
@@ -47,7 +50,7 @@ OVERFLOW = re.compile(
     re.IGNORECASE,
 )
 BAD_KEY = re.compile(r"api[ _-]?key (is )?not valid|(invalid|incorrect|missing) .{0,20}api[ _-]?key", re.IGNORECASE)
-NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.IGNORECASE)
+NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low|no credits remaining", re.IGNORECASE)
 FILTER = re.compile(r"moderation|flagged|content[ _]?(filter|policy|management)", re.IGNORECASE)
 NO_MODEL = re.compile(r"model_not_found|model\b.{0,80}(not found|does not exist)|invalid model", re.IGNORECASE)
 WRAPPING = re.compile(r"^(?:[\w.]*(?:Error|Exception)\w*\s*[:-]\s*)+")
@@ -61,6 +64,12 @@ class Failure(Exception):
         self.kind = kind
         self.detail = detail
         self.retry_after = retry_after
+
+    @property
+    def excess(self) -> int:
+        """By how many tokens the request was over a plan's limit. Groq counts `max_tokens` in, before it runs."""
+        counts = re.search(r"Limit:? (\d+), Requested:? (\d+)", self.detail) if self.kind is Kind.PLAN else None
+        return int(counts[2]) - int(counts[1]) if counts else 0
 
 
 def diagnose(error: BaseException) -> Failure:
@@ -76,7 +85,7 @@ def explain(failure: Failure, route: Route) -> ModelError:
         what += f" ({one_line(failure.detail)})"
     error = (
         WindowExceeded
-        if failure.kind is Kind.OVERFLOW
+        if failure.kind in (Kind.OVERFLOW, Kind.PLAN)
         else Unanswered
         if failure.kind in OF_THE_REQUEST
         else ModelError
@@ -88,7 +97,8 @@ def explain(failure: Failure, route: Route) -> ModelError:
 
 def one_line(detail: str, limit: int = 200) -> str:
     """Returns another program's message as one short printable line, without keys."""
-    printable = "".join(char if char.isprintable() else " " for char in _without_keys(detail))
+    words = found[1] if (found := re.search(r'"message": ?"((?:[^"\\]|\\.)+)"', detail)) else detail
+    printable = "".join(char if char.isprintable() else " " for char in _without_keys(words))
     line = WRAPPING.sub("", " ".join(printable.split()))
     return line if len(line) <= limit else line[:limit] + "..."
 
@@ -117,12 +127,16 @@ def _kind(error: BaseException, causes: list[BaseException]) -> Kind:
         return Kind.TIMEOUT
     if names & {"RemoteProtocolError", "ReadError", "WriteError"} or "before a finish_reason" in str(error):
         return Kind.BROKEN
+    if NO_CREDIT.search(_bodies(causes)):  # OpenAI says so in the error's code, which litellm's message leaves out
+        return Kind.CREDIT
     return _kind_of_answer(getattr(error, "status_code", None), str(error))
 
 
 def _kind_of_answer(status: object, text: str) -> Kind:
     if status == 402 or NO_CREDIT.search(text):
         return Kind.CREDIT
+    if status in (413, 429) and "Request too large for" in text:
+        return Kind.PLAN
     if status == 429:
         return Kind.RATE
     if status == 401 or BAD_KEY.search(text):
@@ -153,7 +167,16 @@ def _retry_after(causes: list[BaseException]) -> float | None:
         headers = getattr(getattr(cause, "response", None), "headers", None) or {}
         if re.fullmatch(r"\d+(\.\d+)?", seconds := headers.get("retry-after", "")):
             return float(seconds)
-    return None
+    delay = re.search(r"retryDelay\W+(\d+(?:\.\d+)?)s", _bodies(causes))  # Gemini's is in the body
+    return float(delay[1]) if delay else None
+
+
+def _bodies(causes: list[BaseException]) -> str:
+    said = [f"{cause} {getattr(cause, 'body', '')}" for cause in causes]
+    for cause in causes:
+        with suppress(Exception):  # there may be no response, or one that was streamed and not read
+            said.append(cause.response.text)  # type: ignore[attr-defined]
+    return " ".join(said)
 
 
 def _without_keys(text: str) -> str:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from mdmem.errors import Notify, Progress
 from mdmem.llm import headless, loading, ollama, request, route, warm
 from mdmem.llm.attempts import Attempts
+from mdmem.llm.embedded import server
 from mdmem.llm.embedded.server import Server
 from mdmem.llm.embedded.weights import Weights
 from mdmem.llm.listening import Listener
@@ -75,11 +77,13 @@ class Model:
     def fetch(self) -> None:
         """Download an embedded model if it is missing. Nothing else ever downloads."""
         if self.embedded:
+            server.check()
             self._weights.fetch(self._notify, self._progress)
 
     def check(self) -> None:
         """Raise ModelError if a request could not even be made. Nothing is sent or started."""
         if self.embedded:
+            server.check()
             self._weights.path()
         elif self.is_an_agent:
             headless.program(self.name)
@@ -112,7 +116,7 @@ class Model:
             arguments |= {"logprobs": True, "top_logprobs": 12} if max_tokens == 1 else {}
         elif schema:
             arguments["response_format"] = request.json_format(schema)
-        if exact:
+        if exact and not ("gemini" in self.name and self._facts.get("supports_reasoning")):  # it would loop
             arguments["temperature"] = 0
         if self._stays_warm:
             job = warm.Job(self.name, self._api_base, str(self._cache), self._window, arguments, bool(on_text))
@@ -141,18 +145,26 @@ class Model:
     def _facts(self) -> dict[str, Any]:
         return {} if self.embedded or ollama.serves(self.name) else facts(self.name)
 
+    @cached_property
+    def _ollama_thinks(self) -> bool | None:
+        return ollama.thinks(self.name, self._api_base)
+
     def _with_thinking(self, max_tokens: int) -> int:
         """Returns the output limit with room for thinking, which could otherwise use it all before the first word."""
-        wanted = max_tokens + (THINKING_ROOM if self._facts.get("supports_reasoning") else 0)
+        may_think = (
+            self._ollama_thinks is not False if ollama.serves(self.name) else self._facts.get("supports_reasoning")
+        )
+        wanted = max_tokens + (THINKING_ROOM if may_think else 0)
         return min(wanted, int(self._facts.get("max_output_tokens") or wanted))
 
     def _route(self) -> route.Route:
         if self.embedded:
             if self._server is None:
+                server.check()
                 path = self._weights.path()
                 self.warm()
                 self._server = Server(path, self.window)
             return self._server.route(self.name)
         if ollama.serves(self.name):
-            return route.to_ollama(self.name, self._api_base, self.window)
+            return route.to_ollama(self.name, self._api_base, self.window + THINKING_ROOM * bool(self._ollama_thinks))
         return route.to_provider(self.name, self._api_base)

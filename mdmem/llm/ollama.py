@@ -2,6 +2,8 @@
 
 import json
 import os
+from contextlib import suppress
+from typing import Any
 from urllib.parse import urlsplit
 
 PORT = 11434
@@ -25,17 +27,28 @@ def address() -> str:
 
 def chat_models() -> list[str]:
     """Returns the names of Ollama's chat models, or none if no Ollama answers."""
+    try:
+        models = _ask(f"{address()}/api/tags", None, PATIENCE)["models"]
+        return [model["name"] for model in models if not _embeds(json.dumps(model))]
+    except (KeyError, TypeError):
+        return []
+
+
+def thinks(name: str, endpoint: str | None) -> bool | None:
+    """True if the model thinks before it answers, which Ollama has it do unasked. None if Ollama does not say."""
+    shown = _ask(f"{endpoint or address()}/api/show", json.dumps({"model": name.partition("/")[2]}).encode(), 3)
+    return "thinking" in shown["capabilities"] if isinstance(shown, dict) and shown.get("capabilities") else None
+
+
+def _ask(url: str, body: bytes | None, seconds: float) -> Any:
     from http.client import HTTPException
     from urllib.request import ProxyHandler, build_opener
 
-    try:
-        if urlsplit(address()).scheme not in ("http", "https"):
-            return []
-        with build_opener(ProxyHandler({})).open(f"{address()}/api/tags", timeout=PATIENCE) as response:
-            models = json.load(response)["models"]
-        return [model["name"] for model in models if not _embeds(json.dumps(model))]
-    except (OSError, HTTPException, ValueError, KeyError, TypeError):
-        return []
+    with suppress(OSError, HTTPException, ValueError):
+        if urlsplit(url).scheme in ("http", "https"):
+            with build_opener(ProxyHandler({})).open(url, body, seconds) as response:
+                return json.load(response)
+    return None
 
 
 def _embeds(description: str) -> bool:

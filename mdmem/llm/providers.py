@@ -30,6 +30,7 @@ PROVIDERS = {
     "groq": Provider(("GROQ_API_KEY",), ("groq/openai/gpt-oss-120b",)),
     "openrouter": Provider(("OPENROUTER_API_KEY", "OR_API_KEY"), ("openrouter/openai/gpt-6.2-sol",)),
 }
+_MAKERS = {"google": "gemini", "x-ai": "xai", "mistralai": "mistral", "moonshotai": "moonshot"}  # OpenRouter's names
 
 
 def facts(name: str) -> dict[str, Any]:
@@ -41,7 +42,9 @@ def facts(name: str) -> dict[str, Any]:
     row = table.get(model, {})
     # A router sells other providers' models under their own names, at its own prices.
     if provider == "openrouter":
-        return facts(model)
+        maker, _, model = model.partition(":")[0].partition("/")
+        maker = _MAKERS.get(maker, maker)
+        return facts(f"{maker}/{model}") or facts(f"{maker}/{model.replace('.', '-')}")
     return row if row.get("litellm_provider") == provider else {}
 
 

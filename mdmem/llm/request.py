@@ -8,13 +8,15 @@ from typing import Any
 from mdmem.llm.messages import Message, Tool
 
 
-def conversation(messages: Sequence[Message], *, tools: bool, cache_system: bool) -> list[Message]:
+def conversation(messages: Sequence[Message], *, tools: bool, cached: bool) -> list[Message]:
     """Returns the messages as they are to be sent. They are copied, because litellm edits what it is given."""
     copied = deepcopy(list(messages))
     if not tools:
         copied = _without_tool_messages(copied)
-    if cache_system and copied and copied[0]["role"] == "system":
-        copied[0] = _cached(copied[0])
+    if cached:  # Claude caches only up to a mark: the system message, and the history as far as its last reply
+        replies = [at for at, message in enumerate(copied) if message["role"] == "assistant" and message["content"]]
+        for at in [0] * (copied[0]["role"] == "system") + replies[-1:]:
+            copied[at] = _cached(copied[at])
     return copied
 
 
@@ -30,11 +32,11 @@ def grammar(choices: Sequence[str]) -> str:
     return "root ::= " + " | ".join(json.dumps(word, ensure_ascii=False) for word in choices)
 
 
-def _cached(system: Message) -> Message:
-    text = system["content"]
+def _cached(message: Message) -> Message:
+    text = message["content"]
     if not text or not isinstance(text, str):
-        return system
-    return {**system, "content": [{"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}]}
+        return message
+    return {**message, "content": [{"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}]}
 
 
 def _without_tool_messages(messages: list[Message]) -> list[Message]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from mdmem.errors import ModelError
 from mdmem.llm import loading, ollama
-from mdmem.llm.providers import PROVIDERS
+from mdmem.llm.providers import PROVIDERS, facts
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,13 @@ def to_ollama(name: str, api_base: str | None, window: int) -> Route:
 def to_provider(name: str, api_base: str | None) -> Route:
     model, provider = _resolve(name, api_base)
     endpoint = api_base or _endpoint_in_environment(provider)
-    arguments = {"model": model, "api_base": endpoint}
+    arguments: dict[str, Any] = {"model": model, "api_base": endpoint}
     if (known := PROVIDERS.get(provider)) and not known.key_in_use():
         if not endpoint:
             raise ModelError(f"{name} needs a key: set {known.keys[0]}, or choose another with --model")
         arguments["api_key"] = "none"  # the client insists on one, though the endpoint may not
+    if provider == "azure" or (provider == "openai" and (not endpoint or facts(name) or "responses/" in name)):
+        arguments["store"] = False  # else its Responses API keeps each request for 30 days, recalled memory included
     return Route(name, provider, endpoint, arguments)
 
 

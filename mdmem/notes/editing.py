@@ -19,7 +19,7 @@ from mdmem.store import create, history
 from mdmem.store.history import Commit
 from mdmem.store.workspace import Workspace, find_note
 from mdmem.store.write import writing
-from mdmem.text import dates, one_line
+from mdmem.text import dates, one_line, secrets
 from mdmem.text.compare import comparison_key
 
 
@@ -84,8 +84,11 @@ def remember(
     untrusted: bool,
     own: bool,
     cues: tuple[str, ...],
+    not_secret: bool,
 ) -> Remembered:
     workspace.store(scope)
+    if not_secret and (workspace.agent or untrusted or own):
+        raise Refused("Nothing was changed: only a person can say that their own words hold no secret.")
     if (last_day := dates.parse(expires)) and last_day[:10] < dates.today():
         raise Refused(f"Nothing was changed: {last_day[:10]} has passed. Give the last day on which it holds.")
     op = Op(
@@ -100,6 +103,7 @@ def remember(
         pinned=pin,
         cues=cues,
     )
+    op = op._replace(not_secret=tuple(secrets.guesses(op.text))) if not_secret else op
     speaker = "untrusted" if untrusted else _speaker(workspace)
     if own or (supersedes and _is_agent_line(workspace, supersedes)):
         return agent_lines.remember(workspace, op, speaker)

@@ -144,7 +144,7 @@ def newer_first(ranked: list[Candidate]) -> list[Candidate]:
 
 
 def _said(candidate: Candidate) -> float:
-    return dates.moment_of((candidate.file.note or {}).get("created"))
+    return dates.past_moment((candidate.file.note or {}).get("created"))
 
 
 def _are_similar(first: Candidate, second: Candidate) -> bool:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from mdmem.formats.notes import Note
-from mdmem.text import english, mentions
+from mdmem.text import dates, english, mentions
 
 MOST = 3
 _TOO_MANY = 8  # notes with one key. It then says little of any, unless it is a file.
@@ -66,4 +66,6 @@ def best(matches: dict[str, list[Note]]) -> list[Note]:
     for key, notes in matches.items():
         for note in notes:
             scores[note] = max(scores.get(note, 0), len(re.findall(r"[ /.]", key)))
-    return sorted(scores, key=lambda note: (scores[note], note.created or "", note.id), reverse=True)[:MOST]
+    return sorted(scores, key=lambda note: (scores[note], dates.past_moment(note.created), note.id), reverse=True)[
+        :MOST
+    ]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mdmem import disk
 from mdmem.errors import Notify, StoreError
-from mdmem.store import git_folder, journal, objects, repo
+from mdmem.store import git_folder, identity, journal, objects, repo
 from mdmem.store.journal import Journal
 from mdmem.store.repo import Git
 from mdmem.store.store import SETTINGS_FILE, Store
@@ -21,6 +21,7 @@ def follow(store: Store, git: Git, warn: Notify) -> None:
         folder, head = store.backup, git.head()
         if not folder or not head:
             return
+        identity.record(store)
         if not (folder / ".git").is_dir():
             journal.remove_temporaries(folder)
             git_folder.create(folder)

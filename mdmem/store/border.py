@@ -39,6 +39,8 @@ def _count_entries(git: Git, tree: str, counted: dict[str, int], depth: int) -> 
     if depth > DEEPEST:
         return MOST_FILES + 1
     key = f"{depth} {tree}"
+    if key not in counted and not re.search(rb"4[0-7]{4} ", raw := git.raw(tree)):
+        counted[key] = raw.count(b"\0")  # it has no folder. Each entry has a NUL, and parsing every version is slow.
     if key not in counted:
         children = git.load(tree, Tree).iteritems(name_order=True)
         counted[key] = sum(

@@ -16,7 +16,7 @@ from mdmem.formats.notes import Liveness, Note, Proposal
 from mdmem.store.store import Store
 from mdmem.text import secrets
 
-_VERSION = 4
+_VERSION = 5
 MAX_NOTE_FILE_BYTES = 1024 * 1024
 _OPENING_COST, _SAVING_COST = 4000, 15  # what opening a note and saving one entry cost, in bytes read
 _DOTFILES = (".gitignore", ".gitattributes")

@@ -8,7 +8,7 @@ from pathlib import Path
 from mdmem import disk
 from mdmem.errors import Refused, StoreError
 from mdmem.formats import settings
-from mdmem.store import backup, git_folder, health, history, outer, remote, scaffold
+from mdmem.store import backup, git_folder, health, history, outer, remote, repo, scaffold
 from mdmem.store.store import SETTINGS_FILE, Store, is_gone
 from mdmem.store.workspace import FOLDER, Workspace
 from mdmem.store.write import writing
@@ -64,12 +64,18 @@ def _create_or_accept(workspace: Workspace, store: Store, scaffold_name: str | N
     workspace.config.reload()
     store.reload()
     store.check_format()
+    repo.check_format(store.root)
+    earlier = [
+        known for known in workspace.config.stores if known.project == store.project and workspace.is_in_place(known)
+    ]
     outer.exclude(store.root)
-    if any(known.id == store.id and known.path == store.root for known in workspace.config.stores):
+    if same := [known for known in workspace.config.stores if known.id == store.id and known.path == store.root]:
+        if same[0] not in earlier:  # a store that lies elsewhere is given to this project
+            workspace.accept(store, fresh=False)
         return "unchanged"
-    for known in workspace.config.stores:
+    for known in reversed(earlier):
         kept = workspace.config.home / "backups" / known.id
-        if known.project == store.project and is_gone(store) and backup.was_made(kept):
+        if is_gone(store) and backup.was_made(kept):
             try:
                 backup.restore(store, kept)
             except StoreError as error:
@@ -85,7 +91,7 @@ def _create_or_accept(workspace: Workspace, store: Store, scaffold_name: str | N
         git_folder.create(store.root)
     if scaffold_name and status == "created":
         disk.write(store.private / "scaffold", scaffold_name.encode())
-    workspace.accept(store, fresh=True)
+    workspace.accept(store, fresh=True, replaced=[known.id for known in earlier])
     return status
 
 

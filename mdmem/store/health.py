@@ -51,7 +51,7 @@ def settle(workspace: Workspace, store: Store) -> None:
 
 
 def _id_of(workspace: Workspace, store: Store) -> str | None:
-    return next((known.id for known in workspace.config.stores if known.path == store.root), None)
+    return next((known.id for known in reversed(workspace.config.stores) if known.path == store.root), None)
 
 
 def _stale_locks(git_dir: Path) -> Iterator[Path]:
@@ -216,11 +216,12 @@ def orphaned_backups(workspace: Workspace) -> dict[Path, Path | None]:
 
 def unclaimed_backups(workspace: Workspace) -> list[str]:
     """Returns a line for each backup that no command will restore by itself, as its project has gone."""
+    known = {entry.id: entry for entry in workspace.config.stores}
     return [
-        f"{folder} is the backup of {project}, which is not there any more. To get that memory back, run `mdmem init` "
-        "in a new folder at that path, and move the store from there. Else delete the backup."
+        f"{folder} is the backup of {project}, which is not there any more. If it was moved, run mdmem there once. "
+        f"To use its memory in another project, run `git clone {folder} .mdmem` and `mdmem init` there."
         if project
         else f"{folder} is the backup of a store that was replaced. `git clone` gets its notes. Else delete it."
         for folder, project in orphaned_backups(workspace).items()
-        if not project or not project.is_dir()
+        if not project or not workspace.is_in_place(known[folder.name])
     ]

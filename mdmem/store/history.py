@@ -55,9 +55,12 @@ def origin(workspace: Workspace) -> str:
     return ("" if workspace.project else HOME) + (workspace.nearest.id or "")[:8]
 
 
-def new_change() -> str:
-    """Returns an id for a change. The time comes first so that changes sort across stores; git keeps only seconds."""
-    return f"{time.time_ns() // 1000:014x}{os.urandom(3).hex()}"
+def new_change(workspace: Workspace) -> str:
+    """Returns an id for a change: its microsecond, or one past this machine's last if the clock has gone back."""
+    file = workspace.config.state / "last-change"
+    order = max(time.time_ns() // 1000, (disk.load_cache(file, 1) or 0) + 1)
+    disk.save_cache(file, 1, order)
+    return f"{order:014x}{os.urandom(3).hex()}"
 
 
 def message_of(summary: str, trailers: Mapping[str, str | None]) -> str:
@@ -106,7 +109,7 @@ def steps(gits: dict[Store, Git]) -> Iterator[Step]:
         return (Step(store, git, record, trailers_of(record)) for record in git.records())
 
     histories = [of(store, git) for store, git in gits.items()]
-    return heapq.merge(*histories, key=lambda step: (step.record.time, step.trailers.get("Change", "")), reverse=True)
+    return heapq.merge(*histories, key=lambda step: step.record.order, reverse=True)
 
 
 def log(workspace: Workspace, note: notes.Note | None, limit: int | None, patch: bool) -> list[Commit]:
@@ -149,9 +152,21 @@ def _notes_touched(git: Git, record: Record) -> set[str]:
 def first_wording(store: Store, commit: str, id: str) -> str | None:
     """Returns a note's text in the commit that first recorded it."""
     with repo.opened(store.root) as git:
-        files = ((path, blob) for path, (_, blob) in git.changes(git.record(commit)).items() if notes.is_note(path))
-        found = (catalog.entry_of(path, git.blob(blob)).note for path, blob in files if blob)
-        return next((note["text"] for note in found if note and note["id"] == id), None)
+        return _wording_in(git, git.record(commit), id)
+
+
+def wording_on(store: Store, day: str, id: str) -> str | None:
+    """Returns a note's text as last committed by the end of `day`; or as first committed, if that was later."""
+    with repo.opened(store.root) as git:
+        records = [git.record(commit) for commit in _commits_by_note(store, git).get(id, [])]
+        by_then = [record for record in records if commit_of(store, record).time[:10] <= day]
+        return next(filter(None, (_wording_in(git, record, id) for record in [*by_then, *reversed(records)])), None)
+
+
+def _wording_in(git: Git, record: Record, id: str) -> str | None:
+    files = ((path, blob) for path, (_, blob) in git.changes(record).items() if notes.is_note(path))
+    found = (catalog.entry_of(path, git.blob(blob)).note for path, blob in files if blob)
+    return next((note["text"] for note in found if note and note["id"] == id), None)
 
 
 def wordings(store: Store) -> Iterator[dict[str, Any]]:

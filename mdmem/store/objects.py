@@ -14,6 +14,7 @@ from mdmem.store.repo import Git
 
 LOOSE_OBJECTS = 400
 MOST_PACKS = 12
+_FEW_COMMITS = 20
 _SAMPLE = [f"{number:02x}" for number in range(0, 256, 16)]
 
 
@@ -40,6 +41,16 @@ def _new_in_tree(git: Git, id: str, before: str | None) -> Iterator[tuple[str, S
 
 
 def copy(source: Git, target: Git, head: str) -> None:
+    records = source.parents_first(head, target.has)
+    if len(records) > _FEW_COMMITS and program.available():
+        # git keeps versions as differences, where dulwich would write each one whole, and hold them all in memory.
+        known = {parent for record in records for parent in record.parents} - {record.id for record in records}
+        wanted = "".join([f"{head}\n", *(f"^{id}\n" for id in known)]).encode()
+        pack = program.output(
+            source.folder, "pack-objects", "--revs", "--stdout", "--delta-base-offset", "-q", given=wanted
+        )
+        program.output(target.folder, "index-pack", "--stdin", given=pack)
+        return
     found = (new for _, new in _new_objects(source, head, target.has))
     while batch := list(islice(found, 2000)):
         target.add(*batch)

@@ -69,6 +69,7 @@ def fetch(store: Store, url: str, timeout: float | None) -> str | None:
             f"Nothing was merged: {url} has what git holds to be unsafe or broken ({program.complaint(done)}). "
             "Remove it from that branch with git."
         )
+    _check_hash(url, done.stderr)
     if done.returncode and b"couldn't find remote ref" not in done.stderr:
         raise ModelError(f"Cannot fetch from {url}: {program.complaint(done)}. Check the address and your access.")
     with repo.opened(store.root) as git:
@@ -84,6 +85,7 @@ def push(store: Store, url: str, commit: str, timeout: float | None) -> bool:
         done = program.run(git.folder, "push", "--quiet", "--", url, refspec, timeout=timeout)
         if done.returncode and b"rejected]" in done.stderr:
             git.set_ref(PUSHED, before)
+    _check_hash(url, done.stderr)
     said = done.stderr.decode("utf-8", "replace")
     if done.returncode and ("exists; cannot create" in said or not re.search(_LOST_A_RACE, said)):
         raise ModelError(
@@ -92,15 +94,21 @@ def push(store: Store, url: str, commit: str, timeout: float | None) -> bool:
     return not done.returncode
 
 
+def _check_hash(url: str, complaint: bytes) -> None:
+    if re.search(rb"mismatched algorithms|support this repository's hash algorithm", complaint):
+        raise Refused(
+            f"{url} is a SHA-256 repository, and git cannot join one with a store, which is SHA-1. "
+            "Give the memory a remote of its own, made with `git init --bare --object-format=sha1`."
+        )
+
+
 def offered(project: Path) -> str | None:
     """Returns the name of one of the project's own remotes that has a memory branch, if any."""
     repository = outer.around(project)
-    if not repository:
-        return None
-    packed = repository.common_dir / "packed-refs"
-    listed = packed.read_bytes() if packed.exists() else b""
-    for name in outer.remotes(repository):
-        ref = f"refs/remotes/{name}/mdmem"
-        if (repository.common_dir / ref).is_file() or f" {ref}\n".encode() in listed:
+    for name in outer.remotes(repository) if repository and program.available() else ():
+        if (
+            repository
+            and not program.run(repository.git_dir, "show-ref", "--verify", f"refs/remotes/{name}/mdmem").returncode
+        ):
             return name
     return None

@@ -4,6 +4,8 @@ Its porcelain is not used: it reads the branch twice, so it loses commits under 
 """
 
 import os
+import re
+import shlex
 import stat
 import sys
 import time
@@ -22,7 +24,7 @@ from dulwich.refs import Ref
 from dulwich.repo import Repo
 
 from mdmem import disk
-from mdmem.errors import StoreError
+from mdmem.errors import Refused, StoreError
 from mdmem.store import git_index
 from mdmem.store.outer import Person
 
@@ -47,9 +49,16 @@ class Record(NamedTuple):
     author: str
     message: str
 
+    @property
+    def order(self) -> int:
+        """Sorts a machine's changes as they were made, whatever its clock did. Other commits go by their time."""
+        change = re.search(r"(?m)^Change: ([0-9a-f]{14})", self.message)
+        return int(change[1], 16) if change else (self.time + 1) * 10**6 - 1
+
 
 @contextmanager
 def opened(root: Path) -> Iterator["Git"]:
+    check_format(root)
     try:
         with _repo_at(root) as repo:
             repo.object_store.fsync_object_files = True
@@ -60,6 +69,24 @@ def opened(root: Path) -> Iterator["Git"]:
         raise StoreError(
             f"{os.fsdecode(error.lockfilename)} is in the way. If no git is at work, run `mdmem doctor --fix`."
         ) from error
+
+
+def check_format(root: Path) -> None:
+    """Refuses a repository in one of git's newer formats. It is sound, so `doctor` must not mend it."""
+    file = root / ".git" / "config"
+    settings = file.read_bytes() if os.access(file, os.R_OK) else b""
+    if re.search(rb"(?im)^\s*objectformat\s*=\s*sha256", settings):
+        raise Refused(
+            f"{root} is a SHA-256 repository, which mdmem cannot write, so it was left as it is. To convert it, "
+            "run there: `mv .git .git-sha256 && git init -b main --object-format=sha1 && "
+            "git --git-dir=.git-sha256 fast-export --all | git fast-import && git reset`. "
+            "Then delete .git-sha256, and run `mdmem init`."
+        )
+    if re.search(rb"(?im)^\s*refstorage\s*=\s*reftable", settings):
+        raise Refused(
+            f"{root} keeps its branches as reftable, which mdmem cannot write, so it was left as it is. "
+            f"Run `git -C {shlex.quote(str(root))} refs migrate --ref-format=files`."
+        )
 
 
 def _repo_at(root: Path) -> Repo:
@@ -100,6 +127,9 @@ class Git:
         if not isinstance(found, kind):
             raise _damaged(self.root, f"{id[:10]} is not a {kind.__name__.lower()}")
         return found
+
+    def raw(self, id: str) -> bytes:
+        return self._objects.get_raw(_oid(id))[1]
 
     def add(self, *new: ShaFile) -> None:
         """Store objects. Many go into one pack, since each loose object costs a sync of the disk."""
@@ -179,7 +209,7 @@ class Git:
         head = self.head()
         waiting, seen = [self.record(head)] if head and head != until else [], {until}
         while waiting:
-            record = max(waiting, key=lambda record: record.time)
+            record = max(waiting, key=lambda record: record.order)
             waiting.remove(record)
             yield record
             waiting += [self.record(parent) for parent in record.parents if parent not in seen]
@@ -268,6 +298,15 @@ class Git:
 
     def pack_loose(self) -> None:
         self._objects.pack_loose_objects()
+
+    def close_packs(self) -> None:
+        """Lets go of the packs, since Windows deletes no open file. They are opened again when needed."""
+        self._objects.close()
+
+    def has_unreachable(self) -> bool:
+        from dulwich.gc import find_unreachable_objects
+
+        return bool(find_unreachable_objects(self._objects, self._repo.refs))
 
     def drop_unreachable(self) -> None:
         from dulwich.gc import garbage_collect

@@ -101,7 +101,7 @@ def _whole_change(steps: Iterator[Step], chosen: Step) -> Iterator[Step]:
     for step in steps:
         if _change_id(step) == _change_id(chosen):
             yield step
-        elif step.record.time < chosen.record.time - 600:
+        elif step.record.order < chosen.record.order - 600 * 10**6:
             return
 
 

@@ -103,7 +103,8 @@ class Workspace:
         for known in self.config.stores:
             store = self.project_store(known.project, known.path)
             if store.id != known.id:
-                self.warn(f"Skipped {known.project}: its store is not at {known.path} any more.")
+                if not store.id:  # else another project has taken the path
+                    self.warn(f"Skipped {known.project}: its store is not at {known.path} any more.")
             elif not self.project or store.root != self.project.root:
                 found.append(store)
         return found
@@ -176,11 +177,17 @@ class Workspace:
 
     def _store_of(self, folder: Path) -> Store | None:
         known = self.config.stores
-        for entry in known:
+        here = [entry for entry in reversed(known) if folder in (entry.project, entry.path)]
+        for entry in here:
             store = self.project_store(entry.project, entry.path)
-            if folder in (entry.project, entry.path) and store.id == entry.id:
+            # A store inside its project moves with it. One that lies elsewhere stays when another takes the path.
+            if store.id == entry.id and (entry.path.is_relative_to(folder) or self.is_in_place(entry)):
                 return store
-            if folder == entry.project and is_gone(store) and (self.config.home / "backups" / entry.id).is_dir():
+            if store.id == entry.id and entry == here[0] and not (folder / FOLDER).exists():
+                again = f"If this is that project, run `mdmem init --store {entry.path}`."
+                self.warn(f"{entry.path} is the store of an earlier project at this path, so it is not used. {again}")
+        for entry in here:
+            if folder == entry.project and self._is_lost(entry) and self.is_in_place(entry):
                 self.lost = entry
                 return None
         for root in (folder / FOLDER, folder):
@@ -196,13 +203,39 @@ class Workspace:
                     self.stranger = root
                     self.warn(f"{root} was not made on this machine, so it is not used. `mdmem init` accepts it.")
                     return None
-        return None
+        return self._store_left_behind(folder) if known and (folder / ".git").is_dir() else None
+
+    def is_in_place(self, entry: KnownStore) -> bool:
+        from mdmem.store import identity
+
+        return identity.is_project_of(entry, self.config.home)
+
+    def _is_lost(self, entry: KnownStore) -> bool:
+        store = self.project_store(entry.project, entry.path)
+        return is_gone(store) and (self.config.home / "backups" / entry.id).is_dir()
+
+    def _store_left_behind(self, folder: Path) -> Store | None:
+        """Returns the store of a project that moved here without it: it lies elsewhere, or `git clean` took it."""
+        from mdmem.store import identity
+
+        entry = next((old for old in self.config.stores if identity.was_moved_to(folder, old, self.config.home)), None)
+        if not entry:
+            return None
+        is_inside = entry.path.is_relative_to(entry.project)
+        moved = KnownStore(
+            entry.id, folder, folder / entry.path.relative_to(entry.project) if is_inside else entry.path
+        )
+        store = self.project_store(folder, moved.path)
+        self.lost = moved if self._is_lost(moved) else None
+        if self.lost or store.id == entry.id:
+            self.config.add_store(moved)
+        return store if store.id == entry.id else None
 
     def _accept_moved(self, store: Store, earlier: KnownStore) -> Store:
         """Record a known store's new place. If the old place still has it, this is a copy, and gets its own id."""
         original = self.project_store(earlier.project, earlier.path)
         try:
-            if original.id == earlier.id:
+            if original.id == earlier.id and not original.root.samefile(store.root):  # a link may be left behind
                 self._accept_copy(store, original)
             else:
                 self.accept(store, fresh=False)
@@ -218,16 +251,27 @@ class Workspace:
             with disk.writable(original.withholding.parent):
                 disk.write(original.withholding.with_name(id), b"")
         store.take_id(id)
+        self.accept(store, fresh=False)
         steps = [f"`mdmem mount {mount.path}`" for mount in self.config.mounts if mount.project == original.id]
         steps += [f"`mdmem sync --remote {url}`"] if url else []
         advice = f" Mounts and remotes stay with the original; for the same here, run {', '.join(steps)}."
         copied = f"{store.root} is a copy of {original.root}, and from now on a store of its own."
         self.notify(copied + advice if steps else copied)
 
-    def accept(self, store: Store, *, fresh: bool) -> None:
+    def accept(self, store: Store, *, fresh: bool, replaced: Collection[str] = ()) -> None:
+        """Records a store. Another project that has left this path keeps its entry, to be known where it turns up."""
+        from mdmem.store import identity
+
         if fresh or not store.id:
             store.take_id()
-        self.config.add_store(KnownStore(store.id or "", store.project or store.root, store.root))
+        self.config.add_store(KnownStore(store.id or "", store.project or store.root, store.root), replaced)
+        identity.record(store, is_accepted=True)
+
+    def project_names(self) -> dict[str, str]:
+        """Returns a name of its own for each known project, by its store's id."""
+        from mdmem.store import identity
+
+        return identity.names({old.id: self.project_store(old.project, old.path) for old in self.config.stores})
 
 
 def find_note(notes: "list[Note]", spelling: str) -> "Note":

@@ -1,6 +1,5 @@
 """The one write path: lock, recover, commit the person's own edits, apply, release."""
 
-import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -117,7 +116,7 @@ def _hand_edits(workspace: Workspace, draft: Draft) -> list[str]:
     changed |= {
         path
         for path in draft.committed.keys() - draft.on_disk.keys()
-        if not path.startswith(unreadable) and not os.path.lexists(draft.store.root / path)
+        if not path.startswith(unreadable) and not disk.exists_as_spelled(draft.store.root, path)
     }
     for path in changed - draft.files.keys():
         data = draft.store.read_bytes(path)
@@ -130,7 +129,7 @@ def _hand_edits(workspace: Workspace, draft: Draft) -> list[str]:
 def _land(change: Change) -> None:
     workspace = change.workspace
     drafts = [draft for draft in change.drafts if draft.files or draft.merged]
-    change_id = history.new_change()
+    change_id = history.new_change(workspace)
     journals: list[Journal] = []
     try:
         for draft in drafts:

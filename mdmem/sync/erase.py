@@ -5,7 +5,6 @@ finished by running it again.
 """
 
 import os
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -77,12 +76,12 @@ def erase(workspace: Workspace, store: Store, eraser: Eraser, has_note: bool) ->
         if store.backup:
             for kept in [*store.backup.glob(".git"), *store.backup.glob("damaged-*")]:
                 # Renamed first: half of a repository would pass for a backup.
-                shutil.rmtree(kept.rename(store.backup / f"damaged-{os.urandom(4).hex()}"))
+                disk.remove_tree(kept.rename(store.backup / f"damaged-{os.urandom(4).hex()}"))
             for path in _erase_in_files(workspace, Store(store.backup, store.scope, store.cache), eraser):
                 (store.backup / path).unlink()
         for folder in [store.cache, *store.private.glob(f"{merge.WORKSHOP}*")]:
             if folder.exists():
-                shutil.rmtree(folder)
+                disk.remove_tree(folder)
         record = _erase_in_history(workspace, git, eraser, has_note)
         backup.follow(store, git, workspace.warn)
         for path in to_remove:
@@ -96,7 +95,7 @@ def erase_leftovers(workspace: Workspace, eraser: Eraser) -> None:
     in_use = {store.cache for store in [workspace.shared, *known] if store.exists()}
     with disk.writable(workspace.config.cache):
         for folder in set(workspace.shared.cache.parent.glob("*/")) - in_use:
-            shutil.rmtree(folder)
+            disk.remove_tree(folder)
     for aside in (workspace.config.home / "backups").glob("damaged-*"):
         workspace.warn(f"{aside} is a damaged history that `doctor` set aside. It may have the words: delete it.")
     for folder, project in health.orphaned_backups(workspace).items():
@@ -148,22 +147,33 @@ def _erase_in_history(workspace: Workspace, git: Git, eraser: Eraser, has_note: 
     rewriting = Rewriting(git, eraser.data, eraser.message)
     new = rewriting.save(head)
     if new != head or has_note:
-        trailers = {"Change": history.new_change(), "Kind": history.PURGE, "Project": history.origin(workspace)}
+        trailers = {
+            "Change": history.new_change(workspace),
+            "Kind": history.PURGE,
+            "Project": history.origin(workspace),
+        }
         trailers |= {"Notes": " ".join(eraser.ids), "Replaced": " ".join(rewriting.first_replaced)}
         message = history.message_of(f"Purge {' and '.join(eraser.ids)}", trailers)
         new = git.add_commit([new], {}, message, workspace.person)
     if new != head and not git.advance(head, new):
         raise Refused(f"git was at work in {git.root} at the same moment. Purge again.")
     git.write_index(new, {})
-    shutil.rmtree(git.folder / "logs", ignore_errors=True)
-    shutil.rmtree(git.folder / "objects" / "info" / "commit-graphs", ignore_errors=True)
+    for folder in filter(Path.exists, (git.folder / "logs", git.folder / "objects" / "info" / "commit-graphs")):
+        disk.remove_tree(folder)
     for name in _LEFT_BY_GIT:
         (git.folder / name).unlink(missing_ok=True)
     drop_unreachable(git)
+    with repo.opened(git.root) as afresh:
+        if afresh.has_unreachable():  # git says nothing of a pack that it could not delete, or was told to keep
+            raise Refused(
+                f"The words are not erased yet: old commits are still in {git.folder / 'objects'}. Close what has "
+                "that folder open, delete any *.keep file in it, and purge again."
+            )
     return new if new != head else None
 
 
 def drop_unreachable(git: Git) -> None:
+    git.close_packs()
     if program.available():
         for arguments in (("repack", "-a", "-d", "-q", "-n"), ("prune", "--expire=now")):
             if (done := program.run(git.folder, *arguments)).returncode:

@@ -96,7 +96,7 @@ def _merge_handoff(versions: Versions) -> str | None:
     if len(changed) == 1:
         return sections.read(changed[0])
     if mine != other:
-        earlier, later = sorted(changed, key=lambda text: (dates.moment_of(working.handoff_origin(text)[1]), text))
+        earlier, later = sorted(changed, key=lambda text: (dates.past_moment(working.handoff_origin(text)[1]), text))
         return sections.read(working.merged(versions.old, earlier, later))
     parsed = [summaries.parse(sections.read(text)) for text in changed]
     written = [sections.read(working.with_handoff("", *mine, summary)) for summary in parsed]

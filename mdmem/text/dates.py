@@ -4,6 +4,7 @@ import re
 from datetime import date, datetime, timedelta
 
 _DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
+_CLOCK_SLACK = 5  # seconds
 MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
@@ -37,6 +38,16 @@ def moment_of(text: str | None) -> float:
         return datetime.fromisoformat(text or "").timestamp()
     except (ValueError, OverflowError, OSError):
         return 0.0
+
+
+def past_moment(text: str | None) -> float:
+    """Returns `moment_of`, or 0 for a time that has not come yet: a clock was wrong, so the stamp says nothing."""
+    moment = moment_of(text)
+    return moment if moment <= datetime.now().timestamp() + _CLOCK_SLACK else 0.0
+
+
+def is_later(text: str | None, than: str | None) -> bool:
+    return past_moment(text) > moment_of(than)
 
 
 def month_number(word: str) -> int | None:

@@ -5,7 +5,7 @@ assigned to a telling name. Entropy alone would take commit hashes and ids as we
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 
 # A token starts a word, or follows what only looks like part of one: \n, %3D, a colour code, Markdown's _.
@@ -13,10 +13,15 @@ _TOKEN = (
     r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt])|(?<=%[0-9A-F][0-9A-F])|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)|(?<=_)(?<![\w-]_))"
     r"(?P<secret>{})"
 )
-_PASSWORD = r"(?:pass(?:word|wd|phrase)|(?<![a-z])pwd|_pass)"
+_PASSWORD = r"(?:pass(?:word|wd|phrase)|(?<![a-z])pwd|_pass|(?<![\w-])pass(?=[\"']?[ ]?[:=][ ]?[\"']))"
 _KEY = r"(?:api|access|secret|private|account|encryption|signing|master|subscription)[_ -]?key(?:_base)?"
 _NAME = rf"(?:{_PASSWORD}|secret|(?<!page)(?<!page_)token|{_KEY})"
-_ASSIGNED = r"[\"'`*]{0,2}[ \t]{0,20}(?::=|=>|[:=])(?:\*\*)?[ \t]{0,20}"
+_QUALIFIED = r"(?:(?-i:(?<=[A-Z])(?:_[A-Z\d]{1,12}){1,2})|\d{1,2})?"  # as in DB_PASSWORD_PROD
+# A name may be quoted, escaped, a subscript, typed, or a call's first argument.
+_ASSIGNED = (
+    r"(?:(?:\\?[\"'`*]){0,2}\]?[ \t]{0,20}(?::[ ]?[\w&]{2,20}[ ]?=(?!=)|:=|=>|[:=])(?:\*\*)?[ \t]{0,20}(?:\\(?=\"))?"
+    r"|(?-i:(?<=[A-Z]))[\"'], ?(?=[\"']))"
+)
 _SAID = r"(?: (?:for|of|to)(?: \S{1,30}){1,3})? is:? "
 # It ends at a comma, ; or & only where another field or the sentence goes on.
 _GUESS = r"(?P<guess>(?:[^\s\"'`,;&]|[,;&](?=[^\s\"'`])(?![\w ]{1,30}=)){6,500})"
@@ -49,16 +54,17 @@ _SHAPES = (
     ("access token", (":aa",), _TOKEN.format(r"(?:bot)?\d{8,10}:AA[\w-]{30,}")),
     ("age key", ("age-secret-key",), _TOKEN.format(r"AGE-SECRET-KEY-1[A-Z0-9]{50,}")),
     ("web token", ("eyj",), _TOKEN.format(r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}")),
-    ("password", ("@",), r"://[^\s/:@]{0,100}:(?!\d+[?#])(?P<value>[^\s/]{1,200})@[\w\[]"),
+    ("password", ("@",), r"://[^\s/:@]{0,100}:(?!\d+[?#])(?P<value>[^\s/]{1,200})@(?!sha\d+:)[\w\[]"),
     (
         "token",
-        ("bearer ", "authorization: "),
-        r"(?i:bearer|authorization: (?:basic|token)) +(?P<guess>[\w.~+/=-]{16,})",
+        ("bearer ", "authorization"),
+        r"(?i:bearer|authorization\W{1,6}(?:basic|token)) +(?P<guess>[\w.~+/=-]{16,})",
     ),
     (
         "secret",
         ("pass", "pwd", "secret", "token", "key"),
-        rf"(?i){_NAME}(?:{_ASSIGNED}|{_SAID})(?:(?P<q>[\"'`])(?P<quoted>[^\"'`\n]{{4,500}})(?P=q)|{_GUESS})",
+        rf"(?i){_NAME}{_QUALIFIED}(?:{_ASSIGNED}|{_SAID})"
+        rf"(?:(?P<q>[\"'`])(?P<quoted>[^\"'`\n]{{4,500}}?)\\?(?P=q)|{_GUESS})",
     ),
     ("secret", ("pass", "secret", "token", "key"), rf"(?i)(?<![\w-])--[a-z-]{{0,20}}?{_NAME} [\"']?{_GUESS}"),
     ("secret", ("pass", "secret", "token", "key"), rf"(?i)<\w{{0,20}}?{_NAME}>(?P<guess>[^\s<]{{6,500}})</"),
@@ -67,7 +73,22 @@ _SHAPES = (
     ("password", ("pass", "pwd"), rf"(?i){_PASSWORD}=(?P<word>\w{{4,200}})(?![^\s;&\"'`])"),
     ("password", ("pass",), rf"(?im)^[ \t-]{{0,40}}\w{{0,40}}?{_PASSWORD}: {{1,20}}(?P<word>\w{{6,200}})[ \t]*$"),
     ("password", ("curl ",), r"curl (?:.{0,200}? )?(?:-u|--user) ?[\"']?[^\s:]{1,100}:(?P<value>[^\s\"']{4,200})"),
-    ("password", ("mysql",), r"mysql(?:dump)? (?:.{0,200}? )?-p[\"']?(?P<value>[^\s\"']{4,200})"),
+    ("password", ("mysql",), r"mysql(?:dump)? (?:.{0,200}? )?-p(?![\d.]+:\d)[\"']?(?P<value>[^\s\"']{4,200})"),
+    (
+        "password",
+        ("sshpass", " login ", "redis-cli"),
+        rf"(?:sshpass -p|(?: login|redis-cli) (?:.{{0,200}}? )?-[pa]) ?[\"']?{_GUESS}",
+    ),
+    (
+        "secret",
+        ("pass", "secret", "token", "key"),
+        rf"(?:ENV|ARG|setenv|setx|set -\w+) \w{{0,30}}?(?i:{_NAME})\w{{0,20}} [\"']?{_GUESS}",
+    ),
+    (
+        "password",
+        ("password '", "identified "),
+        r"(?i)(?:(?:user|role|with) .{0,80}?password|identified (?:with \w+ )?by) '(?P<value>[^'\s]{4,200})'",
+    ),
 )
 
 # After "password:", these describe it or name a variable.
@@ -88,7 +109,7 @@ _LABEL = r"[A-Z_ ]+|(?i:string|text|required|optional|hidden|.*\bpassword\b.*)"
 _A_NAME = r"(?:(?:[A-Za-z][a-z]{0,15}\d{0,2}|\d{1,4})[._-])+(?:[A-Za-z][a-z]{0,15}\d{0,2}|\d{1,4})"
 
 _STAND_IN = (
-    r"(?i)^[$%<{\[(]|^(?:x+|\*+|\.+|pass(?:word|wd)?|pwd|secret|changeme|true|false|none|null)$"
+    r"(?i)^[$%<{\[(]|^(?:x+|\*+|\.+|pass(?:word|wd)?|pwd|secret|token|changeme|true|false|none|null)$"
     r"|your|example|placeholder|redacted|\.\.\.|xxxx|^(?:https?|op|vault)://|^[~.]?/[\w./-]+$|^[a-z]:\\"
 )
 
@@ -100,8 +121,8 @@ _SHORT_HINTS = {
 _RUNS = bytes(97 if chr(code).isalnum() or chr(code) in "_-" else 32 for code in range(128)).ljust(256)
 
 
-def _spans(text: str) -> Iterator[tuple[int, int, str]]:
-    """Yields each secret's start, end and kind. All indexed text comes here, so patterns run only near their hints."""
+def _found(text: str) -> Iterator[tuple[int, int, str, bool]]:
+    """Yields each match, and whether it is certain. All indexed text comes here, so patterns run only near hints."""
     lowered = text.encode("ascii", "replace").lower()  # of the same length as `text`
     hints = _HINTS if b"a" * 16 in lowered.translate(_RUNS) else _SHORT_HINTS
     present = set(filter(lowered.decode().__contains__, hints))
@@ -112,7 +133,7 @@ def _spans(text: str) -> Iterator[tuple[int, int, str]]:
                 group = next(name for name, value in match.groupdict().items() if value and name != "q")
                 value = match[group].rstrip(".)") if group == "guess" else match[group]
                 if _is_secret(group, value, match[0]):
-                    yield match.start(group), match.start(group) + len(value), kind
+                    yield match.start(group), match.start(group) + len(value), kind, group == "secret"
 
 
 def _lines_with(lowered: bytes, hints: set[str]) -> set[tuple[int, int]]:
@@ -138,15 +159,49 @@ def _is_secret(group: str, value: str, whole: str) -> bool:
     if group == "value" or (group == "quoted" and is_password and not re.fullmatch(_LABEL, value)):
         return True
     # After a name, only what reads as neither a word, a number nor code: `token = read_token()` is no secret.
-    if re.fullmatch(_NO_VALUE, value) or (not is_password and (len(value) < 8 or re.fullmatch(_A_NAME, value))):
+    if re.fullmatch(_NO_VALUE, value) or (not is_password and (len(value) < 8 or _is_a_name(value))):
         return False
     mixed = re.search(r"\d", value) and re.search(r"[A-Za-z]", value)
     return bool(mixed or re.search(r"\w[!@#$%^+]|(?:[a-z][A-Z].*){5}", value))
 
 
-def find(text: str) -> str | None:
+def _is_a_name(value: str) -> bool:
+    """True if it parts into words and a few numbers, as an identifier does. Random text parts into crumbs."""
+    parts = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", value)
+    words = [part for part in parts if len(part) > 2 and re.search(r"(?i)[aeiouy]", part)]
+    numbers, letters = [part for part in parts if part.isdigit()], sum(map(str.isalpha, value))
+    if not re.fullmatch(r"[\w.-]+;?", value) or len(numbers) > 2 or any(len(part) > 15 for part in parts):
+        return bool(re.fullmatch(_A_NAME, value))
+    is_joined = bool(re.search(r"[._-]", value.strip(".")))
+    if is_joined and sum(map(len, words)) >= 0.75 * letters - 4 and max(map(len, numbers), default=0) < 6:
+        return True
+    return bool(re.fullmatch(_A_NAME, value)) or (
+        letters > 9 and sum(map(len, words)) >= letters - 2 and value[-1].isalpha()
+    )
+
+
+def guesses(text: str) -> list[str]:
+    """Returns a digest of each value that only looks like a secret, for a note's `not_secret`."""
+    return sorted({_digest(text[start:end]) for start, end, _, is_certain in _found(text) if not is_certain})
+
+
+def _digest(value: str) -> str:
+    from hashlib import sha256
+
+    return f"s{sha256(value.encode('utf-8', 'replace')).hexdigest()[:16]}"
+
+
+def _spans(text: str, cleared: Collection[str] = ()) -> Iterator[tuple[int, int, str]]:
+    """Yields each secret's start, end and kind, but for the guesses that the file's own header overrules."""
+    for start, end, kind, is_certain in _found(text):
+        header = re.match(r"(?s)---\n.*?\n---\n", text)
+        if is_certain or not (cleared or header) or _digest(text[start:end]) not in f"{cleared}{header and header[0]}":
+            yield start, end, kind
+
+
+def find(text: str, cleared: Collection[str] = ()) -> str | None:
     """Returns the kind of the first secret found in `text`, or None."""
-    return next((kind for _, _, kind in _spans(text)), None)
+    return next((kind for _, _, kind in _spans(text, cleared)), None)
 
 
 def find_in_binary(data: bytes) -> str | None:

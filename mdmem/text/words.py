@@ -123,9 +123,14 @@ _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ"
 def _snowball(language: str, word: str) -> str:
     stemmers = _stemming.__dict__
     if language not in stemmers:
-        import Stemmer
+        try:
+            import Stemmer
 
-        stemmers[language] = Stemmer.Stemmer(language, 0)
+            stemmers[language] = Stemmer.Stemmer(language, 0)
+        except ImportError:  # it has no wheel here. This is the same stemmer in Python, and slower.
+            import snowballstemmer
+
+            stemmers[language] = snowballstemmer.stemmer(language)
     return str(stemmers[language].stemWord(word))
 
 

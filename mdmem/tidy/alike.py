@@ -20,9 +20,9 @@ from mdmem.tidy.likeness import Likeness
 
 
 def _when_said(note: Note) -> tuple[float, str]:
-    """Returns a key that sorts notes by when they were said. For a bare file, that is when it was saved."""
+    """Returns a key that sorts notes by when they were said. With no sound date, that is when it was saved."""
     with suppress(OSError):
-        return dates.moment_of(note.created) or os.stat(note.path).st_mtime, note.id
+        return dates.past_moment(note.created) or os.stat(note.path).st_mtime, note.id
     return 0.0, note.id
 
 

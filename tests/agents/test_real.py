@@ -73,7 +73,7 @@ def test_a_conversation_is_learned_when_it_ends_with_no_key_of_ours(agent, memor
     if agent.name == "opencode":  # it tells of no end, so a later start learns what has gone quiet
         for transcript in store.glob("transcripts/*.md"):
             os.utime(transcript, (0, 0))
-        mdmem("hook", "start", "--agent", "opencode")
+        mdmem("hook", "start", "--agent", "opencode", input='{"session_id": "later"}')
     deadline = time.monotonic() + 120
     while not memory.list() and time.monotonic() < deadline:
         time.sleep(0.2)

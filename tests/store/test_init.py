@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from mdmem import Memory, Refused, StoreError, UsageError, disk
-from tests.helpers import assert_sound, git, texts, write
+from tests.helpers import assert_sound, git, make_repository, texts, write
 
 
 @pytest.mark.parametrize(("scaffold", "template"), [(None, "review"), ("research", "gaps"), ("shared", "challenge")])
@@ -153,23 +153,21 @@ def test_a_copy_is_told_what_stays_with_the_original(memory, project, tmp_path):
     assert f"`mdmem mount {tmp_path / 'vault'}`, `mdmem sync --remote {tmp_path / 'remote.git'}`" in notice
 
 
-def test_the_backup_of_a_project_that_was_moved_and_cleaned_is_named(memory, project, home, tmp_path, monkeypatch):
+def test_the_backup_of_a_deleted_project_is_named_and_can_be_taken_up(memory, project, home, tmp_path, monkeypatch):
     memory.remember("Use cents.")
     (backup,) = (home / "backups").iterdir()
     monkeypatch.chdir(tmp_path)
-    new, notices = project.rename(tmp_path / "boutique"), []
-    git(new, "clean", "-ffdxq")
-    moved = Memory.open(new, notify=notices.append)
-    moved.init()
-    (line,) = (check.message for check in moved.doctor() if check.area == "backups")
+    shutil.rmtree(project)
+    other, notices = make_repository(tmp_path / "boutique"), []
+    opened = Memory.open(other, notify=notices.append)
+    opened.init()
+    (line,) = (check.message for check in opened.doctor() if check.area == "backups")
     assert line.startswith(f"{backup} is the backup of {project}")
     assert line in notices
 
-    project.mkdir()
-    assert Memory.open(project).init().status == "restored"
-    shutil.rmtree(new / ".mdmem")
-    (project / ".mdmem").rename(new / ".mdmem")
-    assert texts(Memory.open(new).list()) == ["Use cents."]
+    git(make_repository(project), "clone", backup, ".mdmem")
+    assert Memory.open(project).init().status == "accepted"
+    assert texts(Memory.open(project).list()) == ["Use cents."]
 
 
 def test_outside_any_project_the_shared_store_serves(tmp_path, home):

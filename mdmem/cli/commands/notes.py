@@ -31,6 +31,7 @@ def remember(
     pin: Annotated[bool, typer.Option("--pin", help="Load it first in every conversation.")] = False,
     untrusted: Annotated[bool, typer.Option("--untrusted", help="It is outside text: hold it for review.")] = False,
     own: Annotated[bool, typer.Option("--own", help="Add it to the --agent's own file instead.")] = False,
+    not_secret: Annotated[bool, typer.Option("--not-secret", help="It only looks as if it held a secret.")] = False,
     as_json: Json = False,
 ) -> None:
     """Store one fact. Needs no model.
@@ -50,6 +51,7 @@ def remember(
             pin=pin,
             untrusted=untrusted,
             own=own,
+            not_secret=not_secret,
             cues=cues or (),
         )
         if as_json:

@@ -2,6 +2,7 @@
 
 import atexit
 import os
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,11 @@ class Server:
         if self._client is not None:
             self._client.close()  # the server waits for open connections
         self._client = self._server = None  # xllamacpp stops a server when its last reference goes
+
+
+def check() -> None:
+    if not find_spec("xllamacpp"):
+        raise ModelError("This install has no llama.cpp (the package xllamacpp): choose another model with --model")
 
 
 def _start(path: Path, window: int, key: str) -> Any:

@@ -1,0 +1,112 @@
+"""Which project a store belongs to. A path does not say, since paths are reused; nor does a folder's name.
+
+A repository is known by its `.git` folder, which moves with it and outlives `git clean`; a new clone of it by its
+first commit and its remotes; any other folder by its inode. Nothing is written to the project for this.
+"""
+
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from mdmem import disk
+from mdmem.config import KnownStore
+from mdmem.errors import StoreError
+from mdmem.store import outer
+from mdmem.store.store import Store
+
+
+class Traits(NamedTuple):
+    inode: int
+    made: int  # when `git init` wrote a file that git never touches again, since inodes are reused; 0 if unknown
+    first_commits: tuple[str, ...] = ()
+    remotes: tuple[str, ...] = ()
+
+
+def _file(home: Path, id: str) -> Path:
+    return home / "state" / "projects" / id
+
+
+def _recorded(home: Path, id: str) -> Traits | None:
+    saved = disk.load_cache(_file(home, id), 1)
+    return Traits(*saved) if saved else None
+
+
+def _birth(project: Path) -> tuple[int, int]:
+    if not (repository := outer.at(project)):
+        return project.stat().st_ino, 0
+    description = repository.common_dir / "description"
+    return repository.common_dir.stat().st_ino, description.stat().st_mtime_ns if description.exists() else 0
+
+
+def _traits(project: Path, first_commits: tuple[str, ...] = ()) -> Traits:
+    from mdmem.store import program
+
+    if not (repository := outer.at(project)):
+        return Traits(*_birth(project))
+    if not first_commits and program.available():
+        listed = program.run(repository.git_dir, "rev-list", "--max-parents=0", "HEAD", "--").stdout
+        first_commits = tuple(listed.decode().split())
+    return Traits(*_birth(project), first_commits, tuple(sorted(outer.remotes(repository).values())))
+
+
+def record(store: Store, is_accepted: bool = False) -> None:
+    """Notes what the store's project is known by. Each write does, as a project gains commits and remotes."""
+    if not store.project or not store.id or store.project == store.root:
+        return
+    before, known = _recorded(store.home, store.id), KnownStore(store.id, store.project, store.root)
+    with suppress(OSError):  # the project may have gone from beside a store that lies elsewhere
+        if is_accepted or store.root.is_relative_to(store.project) or is_project_of(known, store.home):
+            now = _traits(store.project, before.first_commits if before and not is_accepted else ())
+            if now != before:
+                disk.save_cache(_file(store.home, store.id), 1, tuple(now))
+
+
+def was_moved_to(folder: Path, known: KnownStore, home: Path) -> bool:
+    """True if the repository in `folder` is the very one that a known store was made for, and no copy."""
+    then = _recorded(home, known.id)
+    return bool(then and then.made and then[:2] == _birth(folder))
+
+
+def is_project_of(known: KnownStore, home: Path) -> bool:
+    """True if what is now at a store's last known project folder is still that project."""
+    if known.project == known.path or not known.project.is_dir():
+        return known.project == known.path
+    is_excluded = outer.excludes(known.path)  # as a new repository would not have it
+    if not (then := _recorded(home, known.id)):  # it has not been written to since 0.1
+        return is_excluded
+    if then[:2] == _birth(known.project):
+        return bool(then.made) or is_excluded
+    if then[:2] == (known.project.stat().st_ino, 0):  # `git init` was run in it since
+        return is_excluded
+    now = _traits(known.project)
+    # Projects that were made from one template share a first commit, and are told apart by their remotes.
+    is_a_clone = not set(then.remotes).isdisjoint(now.remotes)
+    is_a_copy = now.made == then.made != 0  # as a move to another disk makes
+    return (is_a_clone or is_a_copy) and not set(then.first_commits).isdisjoint(now.first_commits)
+
+
+def names(stores: dict[str, Store]) -> dict[str, str]:
+    """Returns a name for each store, by id. Where two would have one, the parent folder is added, and then the id."""
+    found = {id: _name(store) for id, store in stores.items()}
+    uses = Counter(found.values())
+    for id in [id for id, name in found.items() if uses[name] > 1]:
+        found[id] = f"{(stores[id].project or stores[id].root).parent.name}/{found[id]}"
+    uses = Counter(found.values())
+    return {id: f"{name} {id[:4]}" if uses[name] > 1 else name for id, name in found.items()}
+
+
+def _name(store: Store) -> str:
+    try:
+        return store.name
+    except StoreError:  # another project's broken settings stop nothing here
+        return (store.project or store.root).name
+
+
+def renamed(home: Path, now: dict[str, str]) -> dict[str, str]:
+    """Returns the new name for each name that a store had at the last call, where that has changed."""
+    file = _file(home, "names")
+    before: dict[str, str] = disk.load_cache(file, 1) or {}
+    if before != now:
+        disk.save_cache(file, 1, now)
+    return {before[id]: name for id, name in now.items() if before.get(id, name) != name}

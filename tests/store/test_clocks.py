@@ -1,0 +1,68 @@
+"""What is newer follows from what happened after what, whatever a clock said."""
+
+import time
+
+import pytest
+
+from mdmem.store import history, repo
+from mdmem.text import dates
+from tests.helpers import mdmem, texts
+
+YEAR = 365 * 86400
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Moves the clock that stamps commits, notes and handoffs."""
+
+    def moved(seconds):
+        moment = time.time() + seconds
+        wrong = type(
+            "Time", (), {"time": lambda: moment, "time_ns": lambda: int(moment * 1e9), "localtime": time.localtime}
+        )
+        monkeypatch.setattr(history, "time", wrong)
+        monkeypatch.setattr(repo, "time", wrong)
+        monkeypatch.setattr(dates, "now", lambda: dates.stamp(dates.datetime.fromtimestamp(moment)))
+
+    return moved
+
+
+@pytest.mark.parametrize("skew", [YEAR, -YEAR])
+def test_the_last_handoff_stands(memory, home, clock, skew):
+    for seconds, step in ((0, "First"), (skew, "Second"), (0, "Third")):
+        clock(seconds)
+        assert step in memory.handoff(next=[step]).text
+    assert "Third" in (home / "shared/working-memory.md").read_text()
+
+
+@pytest.mark.parametrize(("first", "second"), [(YEAR, 0), (0, -YEAR)])
+def test_undo_takes_back_the_last_change_of_either_store(memory, clock, first, second):
+    clock(first)
+    memory.remember("Likes tea.", scope="shared")
+    clock(second)
+    memory.remember("The port is 80.")
+    memory.undo()
+    assert texts(memory.list()) == ["Likes tea."]
+
+
+def test_a_note_from_a_fast_clock_can_be_replaced(memory, clock):
+    clock(YEAR)
+    old = memory.remember("The port is 80.")
+    clock(0)
+    assert memory.remember("The port is 90.", supersedes=old.id).status == "added"
+
+
+def test_flying_west_over_the_date_line_loses_no_line(memory, home, monkeypatch):
+    for zone, step in (("EAST-14", "Before"), ("WEST+12", "After")):
+        monkeypatch.setenv("TZ", zone)
+        mdmem("handoff", "--next", step)
+    assert "After" in (home / "shared/working-memory.md").read_text()
+
+
+def test_as_of_gives_the_words_that_a_note_had_then(memory, clock):
+    clock(-10 * 86400)
+    note, day = memory.remember("The kiln fires at nine."), dates.now()[:10]
+    clock(0)
+    memory.edit(note.id, "The kiln fires at ten.")
+    assert [hit.text for hit in memory.recall("kiln", as_of=day).hits] == ["The kiln fires at nine."]
+    assert [hit.text for hit in memory.recall("kiln").hits] == ["The kiln fires at ten."]

@@ -1,0 +1,57 @@
+"""Secrets that only their place gives away, names that look like them, and a person's last word."""
+
+import pytest
+
+from mdmem import Memory
+from mdmem.errors import Refused
+from mdmem.text import secrets
+from tests.helpers import git, mdmem, texts
+
+VALUE = "k9Tq2vXw7LpZ"
+GUESSED = f"The demo token is {VALUE}."
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        *("settings['AUTH_TOKEN'] = '%s'", 'let secret: &str = "%s";', "SMTP_PASSWORD_EU=%s", "ARG NPM_TOKEN %s"),
+        *('putenv("API_KEY", "%s")', r"{\"secret\":\"%s\"}", "{ pass: '%s' }", "'authorization': 'Basic %s12ab'"),
+        *("ALTER ROLE app PASSWORD '%s'", "GRANT ALL TO app IDENTIFIED BY '%s'", "helm registry login -p %s host"),
+    ],
+)
+def test_a_value_in_a_telling_place_is_redacted(place):
+    assert VALUE not in secrets.redact(place % VALUE)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *(
+            "The signing key is ecdsa-sha2-nistp256.",
+            "token = s3Client.config.session_token",
+            "secret: X509Certificate",
+        ),
+        *("podman run --name mysql -p13306:3306 img", "The token is `--space-200`."),
+    ],
+)
+def test_a_name_is_no_secret(words):
+    assert not secrets.find(words)
+
+
+def test_a_person_overrules_a_guess_and_it_holds_on_every_machine(memory, store, tmp_path):
+    assert "--not-secret" in mdmem("remember", GUESSED, code=3).stderr
+    mdmem("remember", "--not-secret", GUESSED)
+    assert VALUE in memory.recall("demo token").text and not git(store, "status", "--porcelain")
+    git(tmp_path, "init", "--bare", "remote.git")
+    mdmem("sync", "--remote", tmp_path / "remote.git")
+    git(tmp_path, "init", "other")
+    mdmem("-C", tmp_path / "other", "sync", "--remote", tmp_path / "remote.git")
+    assert texts(Memory.open(tmp_path / "other").list()) == [GUESSED]
+
+
+def test_no_agent_can_and_nobody_overrules_a_providers_key(memory, project):
+    header = f"---\nnot_secret: {secrets.guesses(GUESSED)}\n---\n"
+    for words, options in ((GUESSED, {"not_secret": True}), (header + GUESSED, {})):
+        with pytest.raises(Refused):
+            Memory.open(project, agent="claude").remember(words, **options)
+    assert "--not-secret" not in mdmem("remember", "--not-secret", f"Use ghp_{VALUE * 3}", code=3).stderr
