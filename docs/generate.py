@@ -19,7 +19,7 @@ Bare `mdmem` shows working memory, the handoff, and what is pending or held. `-C
 started in `DIR`, and `--agent NAME` (or `MDMEM_AGENT`) names the program that is writing.
 `mdmem --install-completion` sets up Tab completion for your shell.
 
-Results go to stdout and all else to stderr. Nothing prompts without a terminal.
+`--help` gives more examples of each command. Results go to stdout and all else to stderr. Nothing prompts without a terminal.
 
 | Exit | Means |
 |--:|---|
@@ -76,10 +76,10 @@ def describe(name, command):
         named = f"{flags} {parameter.metavar}" if parameter.metavar else flags
         if parameter.name != "as_json":
             label = parameter.metavar or parameter.name.upper() if parameter in arguments else named
-            rows.append(row(f"`{label}`", parameter.help or ""))
-    examples = [line.removeprefix("Example: ") for line in command.epilog.split("\n\n")]
-    parts = [f"### `{usage}`", command.help, "\n".join(["| | |", "|---|---|", *rows]) if rows else ""]
-    return "\n\n".join(filter(None, [*parts, "\n".join(["```sh", *examples, "```"])]))
+            rows.append(f"- `{label}`: {parameter.help}" if parameter.help else f"- `{label}`")
+    example = command.epilog.split("\n\n")[0].removeprefix("Example: ")
+    parts = [f"### `{usage}`", command.help, "\n".join(rows)]
+    return "\n\n".join(filter(None, [*parts, "\n".join(["```sh", example, "```"])]))
 
 
 def page():
@@ -98,10 +98,10 @@ def page():
         )
         for name, setting in SETTINGS.items()
     ]
-    typed = [row(f"`{usage}`", meaning) for usage, meaning in [*Slash.table().values(), *KEYS]]
+    typed = [f"- `{usage}`: {meaning}" for usage, meaning in [*Slash.table().values(), *KEYS]]
     parts += [
         "## In a conversation",
-        "\n".join(["| | |", "|---|---|", *typed]),
+        "\n".join(typed),
         "## Settings",
         "\n".join(["| In `config.yaml` | Means | Default | Variable |", "|---|---|---|---|", *rows]),
     ]

@@ -1,6 +1,7 @@
 """Fail or kill a command at its first writing step, then its second, and so on, and check what is left."""
 
 import errno
+import json
 import os
 import pickle
 import shutil
@@ -9,11 +10,15 @@ import sys
 import traceback
 from contextlib import contextmanager
 from itertools import count
+from pathlib import Path
+from unittest.mock import patch
 
 from mdmem import Memory
 from mdmem.errors import MdmemError
+from mdmem.llm import Model
+from mdmem.llm.messages import Reply
 from mdmem.text import dates
-from tests.helpers import add, assert_sound, converse, git, make_repository, plan
+from tests.helpers import SESSION, add, assert_sound, converse, git, make_repository, plan
 
 # An error at one step; a disk that is full from that step on; the process ending there with no clean-up.
 MODES = ("once", "full", "kill")
@@ -164,7 +169,53 @@ def restore(project):
     return lambda memory: memory.init()
 
 
-SCENARIOS = (first_remember, remember, consolidate, undo, sync, restore)
+def _answering(command, answer):
+    """Returns the command, run with a model that gives `answer(request)`."""
+
+    def reply(_, messages, **options):
+        return Reply(answer(str(messages)), (), 1, 1, None, False)
+
+    def run(memory):
+        with patch.object(Model, "reply", reply), patch.dict(os.environ, MDMEM_MODEL="openai/none", OPENAI_API_KEY="x"):
+            command(memory)
+
+    return run
+
+
+def cues(project):
+    ids = [note.id for note in _started(project)[0].list()]
+    answer = json.dumps({"notes": [{"id": id, "cues": ["plan the day"]} for id in ids]})
+    return _answering(lambda memory: memory.consolidate(cues=True), lambda _: answer)
+
+
+def unattended(project):
+    answer = _plan(project, _started(project)[1])
+    verdicts = json.dumps({"verdicts": [{"op": number, "reason": "said", "verdict": "yes"} for number in (1, 2)]})
+
+    def learn(memory):
+        try:
+            (Path(os.environ["MDMEM_HOME"]) / "state/learning/failed").unlink(missing_ok=True)  # as on the next day
+            memory._learn_unattended(SESSION)
+        except OSError as error:  # the detached process logs it
+            raise MdmemError(str(error)) from error
+        if memory.status().pending:
+            raise MdmemError("It logged a failure.")
+
+    return _answering(learn, lambda request: verdicts if "<operations>" in request else answer)
+
+
+def chat_writes(project):
+    _started(project)
+
+    def save(memory):
+        conversation = memory.conversation()
+        conversation.send("Draft it")
+        conversation.save("plan", lambda write: write.text)
+
+    return _answering(save, lambda _: "Tell the team")
+
+
+SCENARIOS = (first_remember, remember, consolidate, undo, sync, restore, cues, unattended, chat_writes)
 
 
 class Sweep:
@@ -239,9 +290,13 @@ class Sweep:
     def _state(self):
         memory = opened(self.project)
         notes = [*memory.list(), *memory.list(archived=True)]
-        kept = (self.project / ".mdmem/handoff.md", self.home / "shared/working-memory.md")
+        kept = (
+            self.project / ".mdmem/handoff.md",
+            self.home / "shared/working-memory.md",
+            self.project / ".mdmem/context/plan.md",
+        )
         return (
-            sorted((note.scope, note.state, note.text) for note in notes if note.text != PROBE),
-            [(session.turns, session.through) for session in memory.sessions()],
+            sorted((note.scope, note.state, note.text, note.cues) for note in notes if note.text != PROBE),
+            [(session.turns, session.through) for session in memory.sessions() if session.session == SESSION],
             [file.exists() and "Tell the team" in file.read_text() for file in kept],
         )

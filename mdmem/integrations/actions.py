@@ -8,6 +8,8 @@ import marshal
 import os
 import re
 import time
+from array import array
+from bisect import bisect
 from zlib import crc32
 
 _MANY = 300  # notes in a folder, beyond which an edit in place is only noticed within a minute
@@ -122,7 +124,8 @@ def record(
 ) -> None:
     """Records the keys that notes match. `given` is a conversation, its file, and the keys that it has had."""
     session, file, spent = given
-    value = (root, watched, set(map(digest, keys)), (session, file, stamp(file), set(map(digest, spent))))
+    known = array("I", sorted(map(digest, keys))).tobytes()  # searched as it is: loading a set of them would be slow
+    value = (root, watched, known, (session, file, stamp(file), set(map(digest, spent))))
     try:
         os.makedirs(os.path.dirname(path := _record_file(folder)), exist_ok=True)
         with open(temporary := f"{path}.{os.getpid()}", "wb") as saved:
@@ -137,7 +140,8 @@ def is_known_to_be_silent(sent: bytes) -> bool:
         payload = payload_of(sent)
         with open(_record_file(folder_of(payload)), "rb") as saved:
             root, (paths, seen), known, (session, file, file_stamp, spent) = marshal.loads(saved.read())
-        matched = known.intersection(map(digest, keys_of(payload, root)))
+        digests, wanted = memoryview(known).cast("I"), map(digest, keys_of(payload, root))
+        matched = {key for key in wanted if (at := bisect(digests, key)) and digests[at - 1] == key}
         is_spent = not matched or (matched <= spent and (session, file_stamp) == (session_of(payload), stamp(file)))
         return bool(is_spent and fingerprint(paths) == seen)
     except Exception:  # the slow way says what is wrong

@@ -114,6 +114,7 @@ class Git:
         self._objects = repo.object_store
         self.root = root
         self.folder = root / ".git"
+        self._records: dict[str, Record] = {}
         self._folders: dict[tuple[str, str], tuple[list[_Entry], list[tuple[str, str]]]] = {}
 
     def load(self, id: str, kind: type[Object]) -> Object:
@@ -176,6 +177,11 @@ class Git:
         return None
 
     def record(self, id: str) -> Record:
+        if id not in self._records:  # a sync walks the same history several times
+            self._records[id] = self._read_record(id)
+        return self._records[id]
+
+    def _read_record(self, id: str) -> Record:
         commit = self.load(id, Commit)
         author = commit.author.decode("utf-8", "replace").rpartition(" <")[0]
         parents = tuple(parent.decode() for parent in commit.parents)

@@ -1,7 +1,7 @@
 """Finding credentials in text.
 
 Only shapes that say "secret" count: a provider's prefix, a key block, a password in a URL, a value
-assigned to a telling name. Entropy alone would take commit hashes and ids as well.
+assigned to a telling name, or a jumble just after one. Entropy alone would take commit hashes and ids as well.
 """
 
 import re
@@ -28,6 +28,8 @@ _GUESS = r"(?P<guess>(?:[^\s\"'`,;&]|[,;&](?=[^\s\"'`])(?![\w ]{1,30}=)){6,500})
 # These names are also given to what is no secret, so their value must look random.
 _KEY_BY_SHAPE = r'(?<=[A-Z]{2})(?<!PUBLIC)(?<!CACHE)(?<!IDEMPOTENCY)(?<!GPG)_KEY|[?&](?:key|sig)|"auth"'
 _RANDOM = r"(?P<random>[\w+/=%.-]{20,500})"
+# Letters of both cases and digits. Hashes and most ids have one case.
+_JUMBLE = r"(?=\w{0,99}\d)(?=\w{0,99}[a-z])(?=\w{0,99}[A-Z])[A-Za-z0-9]{12,200}[!#$%*+@^]{0,3}"
 
 # The kind, lower-case words of which one must be present (a cheap first test), and the pattern.
 _SHAPES = (
@@ -72,6 +74,11 @@ _SHAPES = (
     ("password", ("pass",), r"(?:PASSW(?:OR)?D|(?<![A-Za-z])PASS)=(?P<value>[^\s\"'`]{4,200})"),
     ("password", ("pass", "pwd"), rf"(?i){_PASSWORD}=(?P<word>\w{{4,200}})(?![^\s;&\"'`])"),
     ("password", ("pass",), rf"(?im)^[ \t-]{{0,40}}\w{{0,40}}?{_PASSWORD}: {{1,20}}(?P<word>\w{{6,200}})[ \t]*$"),
+    (
+        "secret",
+        ("pass", "pwd", "secret", "token", "key", "auth", "credential"),
+        rf"(?i:{_NAME}|auth(?!or\b)|credential)(?=.{{0,60}}?[\s\"'`=:(>,](?P<near>{_JUMBLE})(?![\w/(=-]|\.\w))",
+    ),
     ("password", ("curl ",), r"curl (?:.{0,200}? )?(?:-u|--user) ?[\"']?[^\s:]{1,100}:(?P<value>[^\s\"']{4,200})"),
     ("password", ("mysql",), r"mysql(?:dump)? (?:.{0,200}? )?-p(?![\d.]+:\d)[\"']?(?P<value>[^\s\"']{4,200})"),
     (
@@ -153,6 +160,8 @@ def _is_secret(group: str, value: str, whole: str) -> bool:
         return False
     if group == "random":
         return any(not run.isalpha() and not run.isdigit() for run in re.findall(r"[A-Za-z0-9]{16,}", value))
+    if group == "near":
+        return len(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", value)) > len(value) / 3 and not _is_a_name(value)
     if group == "word":
         return value.isdigit() or not re.fullmatch(f"{_ABOUT_A_PASSWORD}|{_NO_VALUE}", value)
     is_password = re.match(rf"(?i)[\w<-]{{0,22}}?{_PASSWORD}", whole)
