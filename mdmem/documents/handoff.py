@@ -126,7 +126,9 @@ def _update_working_memories(change: Change, time: str) -> None:
     name, step = names.get(store.id or "", store.name), steps[0] if steps else None
 
     def with_project(text: str) -> str:
-        return working.with_activity(text, name, time[:10], step, identity.renamed(store.home, names))
+        return working.with_activity(
+            working.with_names(text, identity.renamed(store.home, names)), name, time[:10], step
+        )
 
     _edit(change, "project", working.WORKING_MEMORY, lambda text: working.with_threads(text, content))
     _edit(change, "shared", working.WORKING_MEMORY, with_project)

@@ -138,10 +138,17 @@ def with_projects(text: str, projects: Projects) -> str:
     return sections.replace(text, section, keep="\n".join(typed))
 
 
-def with_activity(text: str, project: str, day: str, action: str | None, renamed: Mapping[str, str]) -> str:
+def with_names(text: str, renamed: Mapping[str, str]) -> str:
+    """Returns `text` with the lines of renamed projects under their new names."""
+    names, projects = {_line_name(old): _line_name(new) for old, new in renamed.items()}, projects_of(text)
+    if names.keys().isdisjoint(projects):
+        return text
+    return with_projects(text, {names.get(name, name): line for name, line in projects.items()})
+
+
+def with_activity(text: str, project: str, day: str, action: str | None) -> str:
     """Returns `text` with a project's latest activity. An empty `action` keeps the last one, and None clears it."""
-    new_names, name = {_line_name(old): _line_name(new) for old, new in renamed.items()}, _line_name(project)
-    projects = {new_names.get(known, known): line for known, line in projects_of(text).items()}
+    projects, name = projects_of(text), _line_name(project)
     last_day, last_action = projects.get(name, ("", ""))
     if day >= min(last_day, dates.today()):
         projects[name] = (day, "" if action is None else one_line(action, 160) or last_action)

@@ -15,6 +15,7 @@ from mdmem.store.store import Store
 from mdmem.store.workspace import Workspace, find_note
 from mdmem.store.write import writing
 from mdmem.sync import erase
+from mdmem.text import secrets
 from mdmem.text.compare import words_key
 
 # For each note and each line of an agent's own, by its id: the wordings that it has had, the latest first.
@@ -31,6 +32,8 @@ def purge(workspace: Workspace, id: str) -> list[Commit]:
     ids = {store: {id for id, found in past[store].items() if words_key(found[0]["text"]) == words} for store in past}
     ids[workspace.store(note.scope)].add(note.id)
     versions = [version for store in past for id in ids[store] for version in past[store][id]]
+    # Commit messages have a note that was kept with --not-secret in its redacted form.
+    versions += [old | {"text": shown} for old in versions if (shown := secrets.redact(old["text"])) != old["text"]]
     # A shared note may have been said in any project. The note's own store goes last, so a purge can be repeated.
     stores = [*workspace.stores, *(workspace.other_projects() if ids[workspace.shared] else ())]
     stores = sorted(filter(Store.exists, stores), key=lambda store: store is workspace.store(note.scope))

@@ -2,13 +2,14 @@
 
 import os
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from mdmem import disk
 from mdmem.errors import Refused, StoreError
-from mdmem.formats import settings
-from mdmem.store import backup, git_folder, health, history, outer, remote, repo, scaffold
+from mdmem.formats import settings, working
+from mdmem.store import backup, git_folder, health, history, identity, outer, remote, repo, scaffold
 from mdmem.store.store import SETTINGS_FILE, Store, is_gone
 from mdmem.store.workspace import FOLDER, Workspace
 from mdmem.store.write import writing
@@ -52,12 +53,21 @@ def init(workspace: Workspace, scaffold_name: str | None = None, root: Path | No
             if own:
                 listed = list(dict.fromkeys([*store.included, *own]))
                 change.draft("project").rewrite(SETTINGS_FILE, lambda text: settings.edit(text, {"include": listed}))
+    _rename_lines(workspace)
     for line in health.unclaimed_backups(workspace) if status == "created" else ():
         workspace.warn(line)
     workspace.ready()
     found = [name for name in store.included if store.root != project and (project / name).exists()]
     offered = None if remote.url_of(workspace, store) else remote.offered(project)
     return Initialised(str(store.root), status, tuple(found), offered)
+
+
+def _rename_lines(workspace: Workspace) -> None:
+    """Renames the working-memory line of a project that has this one's name, or it would pass for this one's."""
+    if (renamed := identity.renamed(workspace.config.home, workspace.project_names())) and workspace.shared.exists():
+        with suppress(Refused), writing(workspace, history.INIT, [workspace.shared]) as change:
+            change.summary = "Tell two projects of one name apart"
+            change.draft("shared").rewrite(working.WORKING_MEMORY, lambda text: working.with_names(text, renamed))
 
 
 def _create_or_accept(workspace: Workspace, store: Store, scaffold_name: str | None) -> str:

@@ -219,7 +219,8 @@ def unclaimed_backups(workspace: Workspace) -> list[str]:
     known = {entry.id: entry for entry in workspace.config.stores}
     return [
         f"{folder} is the backup of {project}, which is not there any more. If it was moved, run mdmem there once. "
-        f"To use its memory in another project, run `git clone {folder} .mdmem` and `mdmem init` there."
+        f"To use its memory in another project, move any .mdmem there away, then run "
+        f"`git clone {folder} .mdmem` and `mdmem init`."
         if project
         else f"{folder} is the backup of a store that was replaced. `git clone` gets its notes. Else delete it."
         for folder, project in orphaned_backups(workspace).items()

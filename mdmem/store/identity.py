@@ -4,6 +4,9 @@ A repository is known by its `.git` folder, which moves with it and outlives `gi
 first commit and its remotes; any other folder by its inode. Nothing is written to the project for this.
 """
 
+import os
+import re
+import sys
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -15,12 +18,14 @@ from mdmem.errors import StoreError
 from mdmem.store import outer
 from mdmem.store.store import Store
 
+_FS_IOC_GETVERSION = 0x80087601
+
 
 class Traits(NamedTuple):
     inode: int
-    made: int  # when `git init` wrote a file that git never touches again, since inodes are reused; 0 if unknown
+    made: int  # what tells it from a later folder with the same inode; 0 if unknown
     first_commits: tuple[str, ...] = ()
-    remotes: tuple[str, ...] = ()
+    remotes: tuple[str, ...] = ()  # origin alone, if there is one, however its address is spelled
 
 
 def _file(home: Path, id: str) -> Path:
@@ -34,9 +39,23 @@ def _recorded(home: Path, id: str) -> Traits | None:
 
 def _birth(project: Path) -> tuple[int, int]:
     if not (repository := outer.at(project)):
-        return project.stat().st_ino, 0
-    description = repository.common_dir / "description"
+        return _birth_of_folder(project)
+    description = repository.common_dir / "description"  # `git init` writes it, and git never touches it again
     return repository.common_dir.stat().st_ino, description.stat().st_mtime_ns if description.exists() else 0
+
+
+def _birth_of_folder(folder: Path) -> tuple[int, int]:
+    status = folder.stat()
+    if sys.platform == "linux":  # Python has no birth time here, but the file system counts the uses of an inode
+        import fcntl
+
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            with suppress(OSError):
+                return status.st_ino, int.from_bytes(fcntl.ioctl(descriptor, _FS_IOC_GETVERSION, bytes(8)))
+        finally:
+            os.close(descriptor)
+    return status.st_ino, int(getattr(status, "st_birthtime", 0) * 1e6)
 
 
 def _traits(project: Path, first_commits: tuple[str, ...] = ()) -> Traits:
@@ -47,19 +66,21 @@ def _traits(project: Path, first_commits: tuple[str, ...] = ()) -> Traits:
     if not first_commits and program.available():
         listed = program.run(repository.git_dir, "rev-list", "--max-parents=0", "HEAD", "--").stdout
         first_commits = tuple(listed.decode().split())
-    return Traits(*_birth(project), first_commits, tuple(sorted(outer.remotes(repository).values())))
+    remotes = outer.remotes(repository)
+    urls = [remotes["origin"]] if "origin" in remotes else remotes.values()
+    places = (re.sub(r"^(?:\w+://)?(?:[^/@]+@)?|\.git/?$", "", url).replace(":", "/") for url in urls)
+    return Traits(*_birth(project), first_commits, tuple(sorted(places)))
 
 
 def record(store: Store, is_accepted: bool = False) -> None:
-    """Notes what the store's project is known by. Each write does, as a project gains commits and remotes."""
+    """Notes what the store's project is known by. This is repeated, as a project gains commits and remotes."""
     if not store.project or not store.id or store.project == store.root:
         return
     before, known = _recorded(store.home, store.id), KnownStore(store.id, store.project, store.root)
     with suppress(OSError):  # the project may have gone from beside a store that lies elsewhere
         if is_accepted or store.root.is_relative_to(store.project) or is_project_of(known, store.home):
             now = _traits(store.project, before.first_commits if before and not is_accepted else ())
-            if now != before:
-                disk.save_cache(_file(store.home, store.id), 1, tuple(now))
+            disk.save_cache(_file(store.home, store.id), 1, tuple(now))
 
 
 def was_moved_to(folder: Path, known: KnownStore, home: Path) -> bool:
@@ -73,25 +94,40 @@ def is_project_of(known: KnownStore, home: Path) -> bool:
     if known.project == known.path or not known.project.is_dir():
         return known.project == known.path
     is_excluded = outer.excludes(known.path)  # as a new repository would not have it
-    if not (then := _recorded(home, known.id)):  # it has not been written to since 0.1
-        return is_excluded
+    if not (then := _recorded(home, known.id)):
+        return is_excluded and _was_there_before(known)
     if then[:2] == _birth(known.project):
         return bool(then.made) or is_excluded
-    if then[:2] == (known.project.stat().st_ino, 0):  # `git init` was run in it since
-        return is_excluded
-    now = _traits(known.project)
+    if then[:2] == _birth_of_folder(known.project):  # `git init` was run in it since
+        return bool(then.made) or is_excluded
     # Projects that were made from one template share a first commit, and are told apart by their remotes.
-    is_a_clone = not set(then.remotes).isdisjoint(now.remotes)
-    is_a_copy = now.made == then.made != 0  # as a move to another disk makes
-    return (is_a_clone or is_a_copy) and not set(then.first_commits).isdisjoint(now.first_commits)
+    now = _traits(known.project)
+    is_a_copy = now.made == then.made != 0 and is_excluded  # as a move to another disk and back makes
+    is_related = not set(then.first_commits).isdisjoint(now.first_commits)
+    return is_related and now.remotes == then.remotes and (bool(now.remotes) or is_a_copy)
+
+
+def _was_there_before(known: KnownStore) -> bool:
+    """For a store of 0.1 that has not been opened since, of whose project nothing is recorded."""
+    repository = outer.around(known.project)
+    if known.path.is_relative_to(known.project):
+        return bool(repository)
+    with suppress(OSError):
+        made = (repository.common_dir / "description").stat().st_mtime if repository else 0
+        return made <= (known.path / ".git" / "mdmem" / "id").stat().st_mtime
+    return True
 
 
 def names(stores: dict[str, Store]) -> dict[str, str]:
     """Returns a name for each store, by id. Where two would have one, the parent folder is added, and then the id."""
-    found = {id: _name(store) for id, store in stores.items()}
-    uses = Counter(found.values())
-    for id in [id for id, name in found.items() if uses[name] > 1]:
-        found[id] = f"{(stores[id].project or stores[id].root).parent.name}/{found[id]}"
+    found = {id: _name(store) for id, store in stores.items() if store.id == id}
+    taken = Counter(found.values())
+    for id, store in stores.items():
+        if taken[name := _name(store)] > (id in found):
+            found[id] = (
+                f"{(store.project or store.root).parent.name}/{name}" if id in found else f"{name}, moved or deleted"
+            )
+        found.setdefault(id, name)
     uses = Counter(found.values())
     return {id: f"{name} {id[:4]}" if uses[name] > 1 else name for id, name in found.items()}
 

@@ -78,7 +78,8 @@ def check_format(root: Path) -> None:
     if re.search(rb"(?im)^\s*objectformat\s*=\s*sha256", settings):
         raise Refused(
             f"{root} is a SHA-256 repository, which mdmem cannot write, so it was left as it is. To convert it, "
-            "run there: `mv .git .git-sha256 && git init -b main --object-format=sha1 && "
+            "run there: `b=$(git branch --show-current) && mv .git .git-sha256 && "
+            "git -c init.defaultRefFormat=files init -b $b --object-format=sha1 && "
             "git --git-dir=.git-sha256 fast-export --all | git fast-import && git reset`. "
             "Then delete .git-sha256, and run `mdmem init`."
         )

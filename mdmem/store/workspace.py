@@ -182,6 +182,7 @@ class Workspace:
             store = self.project_store(entry.project, entry.path)
             # A store inside its project moves with it. One that lies elsewhere stays when another takes the path.
             if store.id == entry.id and (entry.path.is_relative_to(folder) or self.is_in_place(entry)):
+                self._keep_identity(store)
                 return store
             if store.id == entry.id and entry == here[0] and not (folder / FOLDER).exists():
                 again = f"If this is that project, run `mdmem init --store {entry.path}`."
@@ -204,6 +205,17 @@ class Workspace:
                     self.warn(f"{root} was not made on this machine, so it is not used. `mdmem init` accepts it.")
                     return None
         return self._store_left_behind(folder) if known and (folder / ".git").is_dir() else None
+
+    def _keep_identity(self, store: Store) -> None:
+        """Records what the project is known by, if that was never done or its remotes may have changed."""
+        record, settings = (
+            self.config.state / "projects" / (store.id or ""),
+            Path(store.project or "", ".git", "config"),
+        )
+        if store.project != store.root and _changed_at(record) <= _changed_at(settings):
+            from mdmem.store import identity
+
+            identity.record(store)
 
     def is_in_place(self, entry: KnownStore) -> bool:
         from mdmem.store import identity
@@ -272,6 +284,13 @@ class Workspace:
         from mdmem.store import identity
 
         return identity.names({old.id: self.project_store(old.project, old.path) for old in self.config.stores})
+
+
+def _changed_at(file: Path) -> int:
+    try:
+        return file.stat().st_mtime_ns
+    except OSError:
+        return 0
 
 
 def find_note(notes: "list[Note]", spelling: str) -> "Note":

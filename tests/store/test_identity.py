@@ -56,9 +56,9 @@ def test_a_link_left_behind_makes_no_copy(work):
 def test_a_new_clone_at_its_path_is_the_same_project(work, tmp_path):
     git(tmp_path, "clone", "--bare", "work", "origin.git")
     git(work, "remote", "add", "origin", tmp_path / "origin.git")
-    opened(work).handoff(next=["Its remote is known from the next write on."])
+    opened(work).list()
     shutil.rmtree(work)
-    git(tmp_path, "clone", tmp_path / "origin.git", "work")
+    git(tmp_path, "clone", (tmp_path / "origin.git").as_uri(), "work")
     assert opened(work).init().status == "restored" and is_whole(work)
 
 
@@ -89,3 +89,29 @@ def test_each_project_has_a_line_of_its_own_that_follows_its_name(tmp_path, home
     assert lines(home) == ["a/api", "b/api"]
     mdmem("-C", (tmp_path / "a/api").rename(tmp_path / "a/billing"), "handoff", "--next", "More")
     assert lines(home) == ["api", "billing"]
+
+
+def test_nor_is_one_that_shares_only_its_upstream(tmp_path):
+    template, folder = make_repository(tmp_path / "template"), tmp_path / "work"
+    for client in ("first", "second"):
+        git(tmp_path, "clone", "-o", "upstream", template, folder)
+        git(folder, "remote", "add", "origin", f"https://example.invalid/{client}")
+        assert opened(folder).init().status == "created"
+        folder.rename(tmp_path / client)
+
+
+def test_a_store_of_the_last_release_that_lies_elsewhere_is_not_given_to_a_newer_repository(tmp_path, home):
+    mdmem("-C", first := make_repository(tmp_path / "first"), "init", "--store", tmp_path / "store")
+    opened(first).remember(FACT)
+    for is_replaced in (False, True):
+        shutil.rmtree(home / "state/projects")
+        if is_replaced:
+            make_repository(first.rename(tmp_path / "moved").with_name("first"))
+        assert texts(opened(first).list()) == [FACT] * (not is_replaced)
+
+
+def test_a_deleted_projects_line_does_not_pass_for_the_next_ones(work, home):
+    opened(work).handoff(next=["Bill the first client"])
+    shutil.rmtree(work)
+    opened(make_repository(work)).init()
+    assert lines(home) == ["work, moved or deleted"]

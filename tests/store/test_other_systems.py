@@ -104,9 +104,9 @@ def test_a_reftable_store_is_refused_and_left_as_it_is(memory, store):
 def test_a_sha_256_store_is_refused_with_a_command_that_converts_it(project):
     write(project / ".mdmem/mdmem.yaml", "format: 1\n")
     write(project / ".mdmem/memory/kiln.md", "The kiln fires at nine.\n")
-    for command in (("init", "-b", "main", "--object-format=sha256"), ("add", "."), ("commit", "-m", "Long ago")):
+    for command in (("init", "-b", "mdmem", "--object-format=sha256"), ("add", "."), ("commit", "-m", "Long ago")):
         git(project / ".mdmem", *command)
-    command = re.search("`(mv .*?)`", mdmem("init", code=3).stderr)[1]
+    command = re.search("`(b=.*?)`", mdmem("init", code=3).stderr)[1]
     subprocess.run(command, shell=True, cwd=project / ".mdmem", check=True, capture_output=True)
     shutil.rmtree(project / ".mdmem/.git-sha256")
     mdmem("init")

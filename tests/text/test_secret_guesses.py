@@ -1,5 +1,7 @@
 """Secrets that only their place gives away, names that look like them, and a person's last word."""
 
+import os
+
 import pytest
 
 from mdmem import Memory
@@ -49,7 +51,13 @@ def test_a_person_overrules_a_guess_and_it_holds_on_every_machine(memory, store,
     assert texts(Memory.open(tmp_path / "other").list()) == [GUESSED]
 
 
+def test_purge_erases_it_from_the_log_too(memory):
+    memory.forget(memory.remember(f"The quokka token is {VALUE} on Fridays.", not_secret=True).id, purge=True)
+    assert "quokka" not in mdmem("log").stdout
+
+
 def test_no_agent_can_and_nobody_overrules_a_providers_key(memory, project):
+    mdmem("remember", "--not-secret", GUESSED, code=3, env=os.environ | {"CLAUDECODE": "1"})
     header = f"---\nnot_secret: {secrets.guesses(GUESSED)}\n---\n"
     for words, options in ((GUESSED, {"not_secret": True}), (header + GUESSED, {})):
         with pytest.raises(Refused):

@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,6 +15,7 @@ from mdmem.memory import Memory
 if TYPE_CHECKING:
     from mdmem.store.history import Commit
 
+_IN_AN_AGENTS_SHELL = ("CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE", "CURSOR_AGENT")
 _MAX_PIPED = 256 * 1024
 
 
@@ -38,6 +40,8 @@ def remember(
 
     Example: mdmem remember --type decision "Money is stored in cents, because floats lost pennies."
     """
+    if not_secret and any(map(os.environ.get, _IN_AN_AGENTS_SHELL)) and not output.interactive():
+        raise Refused("Nothing was changed: only a person can give --not-secret. Run this in your own terminal.")
     words = piped.read(_MAX_PIPED) if text == ["-"] else " ".join(text)
     with open_memory() as memory:
         result = memory.remember(
