@@ -132,6 +132,8 @@ class _Stream:
             self._arrived.put(_END if is_whole else Failure(Kind.BROKEN))
         except Exception as error:
             self._arrived.put(error)
+        if self._is_left and self._opened.done():
+            _hang_up(self._opened)
 
     def next(self, deadline: float) -> Any:
         """Returns a chunk, `_END`, or None if nothing has come for a moment."""

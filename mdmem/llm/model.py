@@ -146,14 +146,12 @@ class Model:
         return {} if self.embedded or ollama.serves(self.name) else facts(self.name)
 
     @cached_property
-    def _ollama_thinks(self) -> bool | None:
+    def _ollama_thinks(self) -> bool:
         return ollama.thinks(self.name, self._api_base)
 
     def _with_thinking(self, max_tokens: int) -> int:
         """Returns the output limit with room for thinking, which could otherwise use it all before the first word."""
-        may_think = (
-            self._ollama_thinks is not False if ollama.serves(self.name) else self._facts.get("supports_reasoning")
-        )
+        may_think = self._ollama_thinks if ollama.serves(self.name) else self._facts.get("supports_reasoning")
         wanted = max_tokens + (THINKING_ROOM if may_think else 0)
         return min(wanted, int(self._facts.get("max_output_tokens") or wanted))
 
@@ -166,5 +164,5 @@ class Model:
                 self._server = Server(path, self.window)
             return self._server.route(self.name)
         if ollama.serves(self.name):
-            return route.to_ollama(self.name, self._api_base, self.window + THINKING_ROOM * bool(self._ollama_thinks))
+            return route.to_ollama(self.name, self._api_base, self.window + THINKING_ROOM * self._ollama_thinks)
         return route.to_provider(self.name, self._api_base)

@@ -34,10 +34,10 @@ def chat_models() -> list[str]:
         return []
 
 
-def thinks(name: str, endpoint: str | None) -> bool | None:
-    """True if the model thinks before it answers, which Ollama has it do unasked. None if Ollama does not say."""
+def thinks(name: str, endpoint: str | None) -> bool:
+    """True if the model thinks before it answers, which Ollama has it do unasked."""
     shown = _ask(f"{endpoint or address()}/api/show", json.dumps({"model": name.partition("/")[2]}).encode(), 3)
-    return "thinking" in shown["capabilities"] if isinstance(shown, dict) and shown.get("capabilities") else None
+    return isinstance(shown, dict) and "thinking" in (shown.get("capabilities") or ())
 
 
 def _ask(url: str, body: bytes | None, seconds: float) -> Any:

@@ -220,7 +220,10 @@ class Workspace:
     def is_in_place(self, entry: KnownStore) -> bool:
         from mdmem.store import identity
 
-        return identity.is_project_of(entry, self.config.home)
+        try:
+            return identity.is_project_of(entry, self.config.home)
+        except OSError as error:
+            raise StoreError(f"Cannot read {entry.project}: {disk.cause(error)}. Check its permissions.") from error
 
     def _is_lost(self, entry: KnownStore) -> bool:
         store = self.project_store(entry.project, entry.path)
