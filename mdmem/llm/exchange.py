@@ -122,8 +122,10 @@ class _Stream:
         threading.Thread(target=self._read, args=(request,), daemon=True).start()
 
     def _read(self, request: dict[str, Any]) -> None:
+        source: Any = None
         try:
             stream = loading.litellm().completion(**request, stream=True)
+            source = stream.completion_stream
             self._opened.set_result(stream)
             while not self._is_left and (chunk := next(stream, None)) is not None:
                 self._arrived.put(chunk)
@@ -132,8 +134,8 @@ class _Stream:
             self._arrived.put(_END if is_whole else Failure(Kind.BROKEN))
         except Exception as error:
             self._arrived.put(error)
-        if self._is_left and self._opened.done():
-            _hang_up(self._opened)
+        with suppress(Exception):  # litellm forgets its source when it is closed, even if that failed in mid-read
+            source.close()
 
     def next(self, deadline: float) -> Any:
         """Returns a chunk, `_END`, or None if nothing has come for a moment."""
