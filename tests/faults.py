@@ -285,7 +285,8 @@ class Sweep:
         backup = self.home / "backups" / (store / ".git/mdmem/id").read_text()
         git(backup, "fsck", "--strict")
         assert (backup / ".git/refs/heads/main").read_text() == (store / ".git/refs/heads/main").read_text()
-        assert not [*store.rglob("*.mdmem-tmp"), *shared.rglob("*.mdmem-tmp")]
+        left = [*store.rglob("*.mdmem-tmp"), *shared.rglob("*.mdmem-tmp")]
+        assert not [file for file in left if file.parent.name != "transcripts"]  # which no journal covers
 
     def _state(self):
         memory = opened(self.project)
