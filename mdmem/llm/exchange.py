@@ -118,24 +118,23 @@ class _Stream:
     def __init__(self, request: dict[str, Any]) -> None:
         self._arrived: SimpleQueue[Any] = SimpleQueue()
         self._opened: Future[Any] = Future()
-        self._is_left = False
+        self._is_left = self._is_flowing = False
         threading.Thread(target=self._read, args=(request,), daemon=True).start()
 
     def _read(self, request: dict[str, Any]) -> None:
-        source: Any = None
         try:
             stream = loading.litellm().completion(**request, stream=True)
-            source = stream.completion_stream
             self._opened.set_result(stream)
             while not self._is_left and (chunk := next(stream, None)) is not None:
+                self._is_flowing = True
                 self._arrived.put(chunk)
             # The last chunk says "stop" even when the connection just ended. These record what really arrived.
             is_whole = stream.received_finish_reason or stream.intermittent_finish_reason
             self._arrived.put(_END if is_whole else Failure(Kind.BROKEN))
         except Exception as error:
             self._arrived.put(error)
-        with suppress(Exception):  # litellm forgets its source when it is closed, even if that failed in mid-read
-            source.close()
+        if self._opened.done():
+            _hang_up(self._opened)
 
     def next(self, deadline: float) -> Any:
         """Returns a chunk, `_END`, or None if nothing has come for a moment."""
@@ -149,7 +148,8 @@ class _Stream:
 
     def close(self) -> None:
         self._is_left = True
-        self._opened.add_done_callback(_hang_up)
+        if not self._is_flowing:  # else the reader hangs up: closing under a read can leave the socket open
+            self._opened.add_done_callback(_hang_up)
 
 
 def _hang_up(opened: Future[Any]) -> None:
