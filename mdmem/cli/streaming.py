@@ -2,7 +2,7 @@
 
 import os
 import sys
-import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import ClassVar
@@ -21,7 +21,6 @@ from mdmem.text import thinking
 
 # With HTML on, `List<String>` would vanish from a reply; with references on, so would `[1]: https://...`.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable("reference")
-_REDRAW_SECONDS = 0.1
 
 
 class _Heading(Heading):
@@ -78,14 +77,26 @@ def finished_part(text: str) -> int:
     return sum(len(line) + 1 for line in lines[: starts[-1]]) if len(starts) > 1 else 0
 
 
+class _Redrawn(Live):
+    """Does all the drawing of a page. A print from another thread could cross a redraw, which then erases lines."""
+
+    def __init__(self, page: "_Page", console: Console) -> None:
+        self._page = page
+        super().__init__(page, console=console, transient=True, redirect_stderr=False, refresh_per_second=10)
+
+    def refresh(self) -> None:
+        self._page.print_finished()
+        super().refresh()
+
+
 class _Page:
     """A reply on screen. Finished blocks are printed once; of the last, only what fits the screen is redrawn."""
 
     def __init__(self) -> None:
         self._console = Console()
+        self._arrived: deque[str] = deque()
         self._tail = ""
         self._begun = False
-        self._checked = 0.0
         self._spinner = Spinner("dots", style="dim")
         self._live: Live | None = None
 
@@ -96,20 +107,22 @@ class _Page:
             yield self._spinner
 
     def start(self) -> None:
-        self._live = Live(self, console=self._console, transient=True, redirect_stderr=False, refresh_per_second=10)
+        self._live = _Redrawn(self, self._console)
         self._live.start(refresh=True)
 
     def add(self, words: str) -> None:
-        self._tail += output.clean(words)
-        if time.monotonic() - self._checked > _REDRAW_SECONDS:
-            self._print_up_to(finished_part(self._tail))
-            self._checked = time.monotonic()
+        self._arrived.append(output.clean(words))
+
+    def print_finished(self) -> None:
+        while self._arrived:
+            self._tail += self._arrived.popleft()
+        self._print_up_to(finished_part(self._tail))
 
     def stop(self) -> None:
-        rest, self._tail = self._tail, ""
         if self._live:
             self._live.stop()
-        self._print(rest)
+        self.print_finished()
+        self._print_up_to(len(self._tail))
 
     def aside(self, message: str) -> None:
         self.stop()
@@ -118,10 +131,7 @@ class _Page:
 
     def _print_up_to(self, end: int) -> None:
         done, self._tail = self._tail[:end], self._tail[end:]
-        self._print(done)
-
-    def _print(self, text: str) -> None:
-        if lines := _lines(self._console, text):
+        if lines := _lines(self._console, done):
             lines, self._begun = [[]] * self._begun + lines, True
             self._console.print(SegmentLines(lines, new_lines=True), end="", crop=False)
 
