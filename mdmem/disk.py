@@ -115,6 +115,26 @@ def save_cache(file: Path, key: object, value: object) -> None:
 
 def write(path: Path, data: bytes, *, durable: bool = True, mode: int | None = None) -> None:
     """Replace `path` whole or not at all. Caches pass `durable=False` and skip the syncing."""
+    _put(path, data, durable, mode)
+    if durable:
+        sync_folder(path.parent)
+
+
+@contextmanager
+def writing_many() -> Iterator[Callable[[Path, bytes], None]]:
+    """Yields a function like `write`, which syncs each folder once, at the end."""
+    folders = set()
+
+    def write_one(path: Path, data: bytes) -> None:
+        _put(path, data, True, None)
+        folders.add(path.parent)
+
+    yield write_one
+    for folder in folders:
+        sync_folder(folder)
+
+
+def _put(path: Path, data: bytes, durable: bool, mode: int | None) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{os.urandom(6).hex()}{TEMPORARY}")
     try:
@@ -130,8 +150,6 @@ def write(path: Path, data: bytes, *, durable: bool = True, mode: int | None = N
         with suppress(OSError):
             temporary.unlink()
         raise
-    if durable:
-        sync_folder(path.parent)
 
 
 def _replace(new: Path, path: Path) -> None:
@@ -151,6 +169,16 @@ def remove_tree(folder: Path) -> None:
         if file.is_file() and not file.is_symlink():
             file.chmod(0o600)
     shutil.rmtree(folder)
+
+
+def remove_temporaries(folder: Path) -> None:
+    import shutil
+
+    for path in list(folder.rglob(f".*{TEMPORARY}")):
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def exists_as_spelled(root: Path, relative: str) -> bool:

@@ -343,11 +343,12 @@ class Memory:
         self, id: str, text: str | None = None, *, editor: Callable[[str], str] | None = None
     ) -> builtins.list[Commit]:
         """Change a note in place: its `text`, or its whole file through `editor`."""
-        from mdmem.notes.editing import edit, with_text
+        from mdmem.formats.documents import with_body
+        from mdmem.notes.editing import edit
 
         if (text is None) == (editor is None):
             raise UsageError("Give either the new text or an editor.")
-        return edit(self._workspace, id, editor or (lambda content: with_text(content, text or "")))
+        return edit(self._workspace, id, editor or (lambda content: with_body(content, text or "")))
 
     def undo(self, commit: str | None = None) -> builtins.list[Commit]:
         """Take back the last change made from here, or the one that `commit` is part of."""

@@ -285,8 +285,7 @@ class Sweep:
         backup = self.home / "backups" / (store / ".git/mdmem/id").read_text()
         git(backup, "fsck", "--strict")
         assert (backup / ".git/refs/heads/main").read_text() == (store / ".git/refs/heads/main").read_text()
-        left = [*store.rglob("*.mdmem-tmp"), *shared.rglob("*.mdmem-tmp")]
-        assert not [file for file in left if file.parent.name != "transcripts"]  # which no journal covers
+        assert not [*store.rglob("*.mdmem-tmp"), *shared.rglob("*.mdmem-tmp")]
 
     def _state(self):
         memory = opened(self.project)

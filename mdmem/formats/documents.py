@@ -88,6 +88,11 @@ def with_fields(text: str, changes: Mapping[str, Any]) -> str:
     return f"---\n{fields.dump(changes)}---\n{text}"
 
 
+def with_body(text: str, body: str) -> str:
+    """Returns a file with another body and its header unchanged."""
+    return f"{text.removesuffix(salvage(text).body)}{body.strip()}\n"
+
+
 def is_markdown(name: str) -> bool:
     return name.lower().endswith(SUFFIXES) and not name.startswith(".")
 

@@ -81,7 +81,7 @@ def _index_file(source: Source, stored: Database, path: str) -> None:
     if before != checksum or checksum < 0:
         if before is not None:
             stored.drop(path)
-        stored.add(*_parse(source, path, data), checksum)
+        stored.add(*parse(source, path, data), checksum)
 
 
 def _read(source: Source, path: str) -> bytes | Exception:
@@ -93,7 +93,8 @@ def _read(source: Source, path: str) -> bytes | Exception:
         return error
 
 
-def _parse(source: Source, path: str, data: bytes | Exception) -> tuple[File, list[Block]]:
+def parse(source: Source, path: str, data: bytes | Exception) -> tuple[File, list[Block]]:
+    """Returns a file's record and blocks. One that cannot be read has the cause, and no blocks."""
     from mdmem.index import passages
 
     try:
@@ -106,4 +107,4 @@ def _parse(source: Source, path: str, data: bytes | Exception) -> tuple[File, li
 
 
 def read_files(source: Source, paths: list[str]) -> Iterator[tuple[File, list[Block]]]:
-    return (_parse(source, path, _read(source, path)) for path in paths)
+    return (parse(source, path, _read(source, path)) for path in paths)

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import chain
 from typing import TypeVar
 
+from mdmem.formats import documents
 from mdmem.index import database, history, refresh
 from mdmem.index.database import Damaged, Database, Unavailable
 from mdmem.index.records import Block, Counts, File, readable, windows
@@ -24,6 +25,7 @@ class SourceIndex:
         self._stored: Database | None = None
         self._stale: set[str] = set()
         self._unstored: list[tuple[File, list[Block]]] = []
+        self.reworded: dict[str, tuple[File, list[Block]]] = {}  # notes that are read as they once were
         try:
             self._freshen(workspace, use_stored, watched, patience)
         except BaseException:
@@ -67,6 +69,17 @@ class SourceIndex:
         if "locked" not in str(error):  # another mdmem is updating it, and the answer is the same
             workspace.warn(f"The index in {self.source.cache} cannot be written ({error}), so files are read directly.")
 
+    def reword(self, wordings: dict[str, str]) -> None:
+        """Has these notes searched and shown in other words than their files have. Call it before any search."""
+        for path, words in wordings.items():
+            self.reworded[path] = refresh.parse(
+                self.source, path, documents.with_body(self.source.read(path), words).encode()
+            )
+        self._unstored = [
+            *(entry for entry in self._unstored if entry[0].path not in wordings),
+            *self.reworded.values(),
+        ]
+
     def close(self) -> None:
         if self._stored:
             self._stored.close()
@@ -80,14 +93,17 @@ class SourceIndex:
         rows = self._unstored_blocks
         return [(set(_all_terms(file, window)), window) for file, block in rows for window in windows(block)]
 
+    def _is_current(self, stored: File) -> bool:
+        return stored.path not in self._stale and stored.path not in self.reworded
+
     def _current(self, found: Callable[[Database], Found]) -> Found:
-        return (row for row in found(self._stored) if row[0].path not in self._stale) if self._stored else iter(())
+        return (row for row in found(self._stored) if self._is_current(row[0])) if self._stored else iter(())
 
     def _both(self, found: Callable[[Database], Found], test: Callable[[File], bool]) -> Found:
         return chain((row for row in self._unstored_blocks if test(row[0])), self._current(found))
 
     def _files(self, found: Callable[[Database], list[File]], test: Callable[[File], bool]) -> list[File]:
-        kept = [file for file in found(self._stored) if file.path not in self._stale] if self._stored else []
+        kept = list(filter(self._is_current, found(self._stored))) if self._stored else []
         return kept + [file for file, _ in self._unstored if test(file)]
 
     def counts(self) -> Counts:

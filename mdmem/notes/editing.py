@@ -131,11 +131,6 @@ def forget(workspace: Workspace, id: str) -> list[Commit]:
     return change.commits
 
 
-def with_text(content: str, words: str) -> str:
-    """Returns a note's file with `words` as its body and its header unchanged."""
-    return f"{content.removesuffix(documents.salvage(content).body)}{words.strip()}\n"
-
-
 def edit(workspace: Workspace, id: str, editor: Callable[[str], str]) -> list[Commit]:
     """Passes a note's file to `editor` and saves the result in place. No lock is taken while the person types."""
     if workspace.agent:

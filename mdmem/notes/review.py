@@ -6,10 +6,10 @@ from typing import Any
 from mdmem.checks.edits import check_edit
 from mdmem.errors import NotFound, Refused
 from mdmem.formats import notes, writes
+from mdmem.formats.documents import with_body
 from mdmem.formats.notes import Note, Proposal
 from mdmem.notes import promote, proposals
 from mdmem.notes import writing as documents
-from mdmem.notes.editing import with_text
 from mdmem.store import dismissals
 from mdmem.store.history import Commit
 from mdmem.store.workspace import Workspace, find_note
@@ -127,7 +127,7 @@ def _accept(change: Change, note: Held, words: str | None, keep_both: bool, reve
         _grant(change, note, op, targets)
     else:  # a request that was reworded is the corrected fact
         draft = change.draft(note.scope)
-        draft.rewrite(draft.store.relative(note.path), lambda old: old if words is None else with_text(old, words))
+        draft.rewrite(draft.store.relative(note.path), lambda old: old if words is None else with_body(old, words))
         if op == "digest":
             _file_digest(change, note)
         else:

@@ -3,6 +3,7 @@
 import heapq
 import time
 from contextlib import ExitStack, suppress
+from itertools import chain
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from mdmem.index import database, embeddings
 from mdmem.index.embedder import Matrix, embedder, normalised
 from mdmem.index.records import Block, block_digest
 from mdmem.index.source_index import Found, SourceIndex
-from mdmem.index.vectors import SCALE, Vectors
+from mdmem.index.vectors import SCALE, Vectors, embedded
 from mdmem.recall.question import Question
 from mdmem.recall.scoring import NEIGHBOURS, RELATED, Candidate, Statistics
 from mdmem.store.workspace import Workspace
@@ -84,11 +85,14 @@ class Meaning:
         return [similarity for similarity, _ in notes]
 
     def nearest(self, index: SourceIndex, notes: bool) -> Found:
-        return index.with_digests(self._nearest.get((index, notes), []))
+        reworded = [(file, block) for file, blocks in index.reworded.values() for block in blocks] if notes else []
+        return chain(index.with_digests(self._nearest.get((index, notes), [])), reworded)
 
     def score(self, block: Block, candidates: list[Candidate]) -> None:
         vectors, is_note = self._vectors.get(candidates[0].index), bool(candidates[0].file.note)
         matrix = vectors.of(block_digest(block)) if vectors else None
+        if candidates[0].file.path in candidates[0].index.reworded:
+            matrix = embedded(self._embedder, block)
         if matrix is None:
             return
         similarities = matrix @ self._message - self._inflation if is_note else matrix @ self._query

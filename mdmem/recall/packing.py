@@ -10,7 +10,6 @@ from mdmem.recall.request import Hit, PastCommit, Recall, Request
 from mdmem.recall.scoring import Candidate
 from mdmem.recall.visibility import Choice, Visibility
 from mdmem.store.workspace import Workspace
-from mdmem.text import dates
 
 CLUSTER = 3  # passages in one file that make it worth loading whole
 # Shares of the budget that each is sure of, when there is more to send than fits:
@@ -97,7 +96,7 @@ class Packer:
     def ungated(self, decision: Decision) -> list[Hit]:
         """Returns what a search with no gate would have sent, for the ledger."""
         bundle = Bundle(self._request.budget)
-        bundle.add(self._hit_of(choice, 2, False) for choice in decision.leaders)
+        bundle.add(hit_of(choice, 2, False) for choice in decision.leaders)
         return bundle.hits
 
     def named_file(self, start: Candidate | None) -> Hit | None:
@@ -112,7 +111,7 @@ class Packer:
         return Bundle(budget or self._request.budget, self._request.unasked)
 
     def _hits(self, choices: Iterable[Choice], tier: int) -> Iterable[Hit]:
-        return (self._hit_of(choice, tier, self._request.explain) for choice in choices if not choice.loaded)
+        return (hit_of(choice, tier, self._request.explain) for choice in choices if not choice.loaded)
 
     def _packed(self, decision: Decision) -> tuple[int, Bundle, str]:
         """Returns the cheapest tier at which something fits, with what is sent and the reason for stopping there."""
@@ -178,16 +177,6 @@ class Packer:
         rest = f"the rest scored under {gate.WORTH_SENDING:.0%} of the best"
         return 2, bundle, "the budget is full" if bundle.is_full else rest
 
-    def _hit_of(self, choice: Choice, tier: int, explain: bool) -> Hit:
-        """Returns a choice as a hit. For a day in the past, a note has the words that it had then."""
-        hit, store, day = hit_of(choice, tier, explain), choice.candidate.index.source.store, self._request.filter.as_of
-        if not (day and day < dates.today() and hit.id and store and store.exists()):
-            return hit
-        from mdmem.store import history
-
-        then, now = history.wording_on(store, day, hit.id), (choice.candidate.file.note or {})["text"]
-        return replace(hit, text=then) if then and then != now else hit
-
     def _stale_among(self, ids: set[str]) -> dict[str, str]:
         """Returns the staleness marks by note id. Only notes that are being sent are checked, since git is slow."""
         own = next((index for index in self._visible.indexes if index.source.store is self._workspace.project), None)
@@ -203,7 +192,7 @@ class Packer:
         from mdmem.index import pieces
 
         choices = self._visible.whole_file(start.index, start.file.path)
-        hits = [self._hit_of(choice, 3, False) for choice in choices if not choice.loaded]
+        hits = [hit_of(choice, 3, False) for choice in choices if not choice.loaded]
         if not hits:
             return None
         words, lines = "\n".join(hit.text for hit in hits), (hits[0].lines[0], hits[-1].lines[1])

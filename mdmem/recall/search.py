@@ -19,7 +19,7 @@ from mdmem.recall.scoring import Candidate, Statistics, score_block
 from mdmem.recall.visibility import Visibility
 from mdmem.store import events
 from mdmem.store.workspace import Workspace
-from mdmem.text import english
+from mdmem.text import dates, english
 
 if TYPE_CHECKING:
     from mdmem.recall.meaning import Meaning
@@ -35,6 +35,7 @@ def recall(workspace: Workspace, request: Request, trim: Callable[[Recall], Reca
 
     def ask(opened: list[SourceIndex]) -> tuple[Recall, dict[str, Any]]:
         indexes, history = opened[: len(places)], opened[len(places) :]
+        _go_back(indexes, request.filter.as_of)
         visible = Visibility(indexes, request, workspace.is_person)
         packer = Packer(workspace, visible, request)
         decision = _decide(workspace, visible, history, packer, asked)
@@ -57,6 +58,15 @@ def prepare(indexes: list[SourceIndex]) -> None:
     repeats = Visibility(indexes, Request("", 1)).repeats
     for index in indexes:
         repeats.record(index)
+
+
+def _go_back(indexes: list[SourceIndex], day: str) -> None:
+    """For a day in the past, gives each note the words that it had then."""
+    for index in indexes if day and day < dates.today() else ():
+        from mdmem.store import history
+
+        if (store := index.source.store) and store.exists():
+            index.reword(history.reworded_since(store, day))
 
 
 def _decide(

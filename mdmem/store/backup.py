@@ -23,7 +23,7 @@ def follow(store: Store, git: Git, warn: Notify) -> None:
             return
         identity.record(store)
         if not (folder / ".git").is_dir():
-            journal.remove_temporaries(folder)
+            disk.remove_temporaries(folder)
             git_folder.create(folder)
         _copy_history(git, head, folder)
         _copy_transcripts(store.root / "transcripts", folder / "transcripts")

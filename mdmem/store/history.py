@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
+from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -152,21 +153,32 @@ def _notes_touched(git: Git, record: Record) -> set[str]:
 def first_wording(store: Store, commit: str, id: str) -> str | None:
     """Returns a note's text in the commit that first recorded it."""
     with repo.opened(store.root) as git:
-        return _wording_in(git, git.record(commit), id)
+        return _wordings_in(git, git.record(commit)).get(id)
 
 
-def wording_on(store: Store, day: str, id: str) -> str | None:
-    """Returns a note's text as last committed by the end of `day`; or as first committed, if that was later."""
+def reworded_since(store: Store, day: str) -> dict[str, str]:
+    """Returns, by path, the text at the end of `day` of each note that now says something else."""
     with repo.opened(store.root) as git:
-        records = [git.record(commit) for commit in _commits_by_note(store, git).get(id, [])]
-        by_then = [record for record in records if commit_of(store, record).time[:10] <= day]
-        return next(filter(None, (_wording_in(git, record, id) for record in [*by_then, *reversed(records)])), None)
+        touched, committed = _commits_by_note(store, git), git.files(git.head())
+        wordings_in = cache(lambda commit: _wordings_in(git, git.record(commit)))
+        is_later = cache(lambda commit: commit_of(store, git.record(commit)).time[:10] > day)
+        found = {}
+        for path, entry in catalog.scan(store).items():
+            if not entry.note or not (commits := touched.get(entry.note["id"])):
+                continue
+            if entry.blob != committed.get(path) or (len(commits) > 1 and is_later(commits[0])):
+                # A note may be dated before its first commit, as an imported one is. That commit then counts.
+                order = [*(commit for commit in commits if not is_later(commit)), *reversed(commits)]
+                then = next(filter(None, (wordings_in(commit).get(entry.note["id"]) for commit in order)), None)
+                if then and then != entry.note["text"]:
+                    found[path] = then
+        return found
 
 
-def _wording_in(git: Git, record: Record, id: str) -> str | None:
+def _wordings_in(git: Git, record: Record) -> dict[str, str]:
     files = ((path, blob) for path, (_, blob) in git.changes(record).items() if notes.is_note(path))
     found = (catalog.entry_of(path, git.blob(blob)).note for path, blob in files if blob)
-    return next((note["text"] for note in found if note and note["id"] == id), None)
+    return {note["id"]: note["text"] for note in found if note}
 
 
 def wordings(store: Store) -> Iterator[dict[str, Any]]:

@@ -6,7 +6,6 @@ the files are brought forward; if not, nothing happened.
 
 import json
 import os
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -74,21 +73,28 @@ def _branch_has(git: Git, parent: str | None, commit: str) -> bool:
 
 def finish(store: Store, git: Git, journal: Journal, notify: Notify) -> None:
     """Bring the files forward: new ones before removals, so that a reader never finds a moved note nowhere."""
-    for path, (old, new) in sorted(journal.files.items(), key=lambda item: item[1][1] is None):
-        data = store.read_bytes(path)
-        current = None if data is None else catalog.blob_id(data)
-        file = disk.inside(store.root, path)
-        if current == new:
-            continue
-        if current != old or not file:
-            notify(f"{store.root / path} was edited meanwhile and is left as it is; `mdmem log -p` has ours.")
-        elif new:
-            disk.write(file, git.blob(new))
-        else:
+    with disk.writing_many() as write:
+        for path, (old, new) in journal.files.items():
+            if new and (file := _still_due(store, path, old, new, notify)):
+                write(file, git.blob(new))
+    for path, (old, new) in journal.files.items():
+        if not new and (file := _still_due(store, path, old, new, notify)):
             file.unlink()
             disk.sync_folder(file.parent)
             with suppress(OSError):  # it stops at the first folder that is not empty
                 os.removedirs(file.parent)
+
+
+def _still_due(store: Store, path: str, old: str | None, new: str | None, notify: Notify) -> Path | None:
+    """Returns the file, unless it has been brought forward already or edited since."""
+    data, file = store.read_bytes(path), disk.inside(store.root, path)
+    current = None if data is None else catalog.blob_id(data)
+    if current == new:
+        return None
+    if current != old or not file:
+        notify(f"{store.root / path} was edited meanwhile and is left as it is; `mdmem log -p` has ours.")
+        return None
+    return file
 
 
 @contextmanager
@@ -109,6 +115,9 @@ def guarded(store: Store) -> Iterator[None]:
             _clear_locks(store.root / ".git", lock)
             clear_temporaries(store)
             cleared = True
+        elif store.saving.exists():
+            with store.transcripts_locked():
+                pass
         yield
     except (OSError, KeyboardInterrupt):
         cleared = False  # dulwich may have left a lock
@@ -160,16 +169,8 @@ def _clear_locks(git_dir: Path, own_lock: Path) -> None:
 
 def clear_temporaries(store: Store) -> None:
     """Remove a store's temporary files. The caller has the store's lock; this takes that of the transcripts."""
-    with disk.locked(store.private / "transcripts.lock"):
-        remove_temporaries(store.root)
-
-
-def remove_temporaries(folder: Path) -> None:
-    for path in list(folder.rglob(f".*{disk.TEMPORARY}")):
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path, ignore_errors=True)
-        else:
-            path.unlink(missing_ok=True)
+    with store.transcripts_locked():
+        disk.remove_temporaries(store.root)
 
 
 def git_locks(git_dir: Path) -> list[Path]:

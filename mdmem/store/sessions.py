@@ -131,7 +131,7 @@ def append(store: Store, session: str, turns: Iterable[Turn], header: Mapping[st
 @contextmanager
 def locked(store: Store, session: str) -> Iterator[None]:
     """Lock the store's transcripts, for the time from reading one until it is saved."""
-    with disk.writable(store.root / transcripts.path_of(session)), disk.locked(store.private / "transcripts.lock"):
+    with disk.writable(store.root / transcripts.path_of(session)), store.transcripts_locked():
         yield
 
 

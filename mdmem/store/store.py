@@ -2,6 +2,8 @@
 
 import os
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -90,6 +92,21 @@ class Store:
                 f"{self.root} has format {self.settings['format']}, and this mdmem reads format {FORMAT}. "
                 "It was left untouched; upgrade mdmem."
             )
+
+    @property
+    def saving(self) -> Path:
+        """A mark that outlives a kill while a transcript is written, since no journal covers those."""
+        return self.private / "saving"
+
+    @contextmanager
+    def transcripts_locked(self) -> Iterator[None]:
+        """Takes the transcripts' lock, and removes what a writer that was killed has left half written."""
+        with disk.locked(self.private / "transcripts.lock"):
+            for root in filter(None, (self.root, self.backup)) if self.saving.exists() else ():
+                disk.remove_temporaries(root / "transcripts")
+            self.saving.touch()
+            yield
+            self.saving.unlink(missing_ok=True)
 
     @property
     def withholding(self) -> Path:

@@ -70,7 +70,7 @@ def erase(workspace: Workspace, store: Store, eraser: Eraser, has_note: bool) ->
     with (
         remote.talking(store),
         recovery.locked(store, workspace.notify) as git,
-        disk.locked(store.private / "transcripts.lock"),
+        store.transcripts_locked(),
     ):
         to_remove = _erase_in_files(workspace, store, eraser)
         if store.backup:

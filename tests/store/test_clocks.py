@@ -1,6 +1,7 @@
 """What is newer follows from what happened after what, whatever a clock said."""
 
 import time
+from pathlib import Path
 
 import pytest
 
@@ -66,3 +67,17 @@ def test_as_of_gives_the_words_that_a_note_had_then(memory, clock):
     memory.edit(note.id, "The kiln fires at ten.")
     assert [hit.text for hit in memory.recall("kiln", as_of=day).hits] == ["The kiln fires at nine."]
     assert [hit.text for hit in memory.recall("kiln").hits] == ["The kiln fires at ten."]
+
+
+@pytest.mark.parametrize("edited", ["by mdmem", "by hand"])
+def test_as_of_searches_the_words_that_a_note_had_then(memory, clock, edited):
+    clock(-10 * 86400)
+    note, day = memory.remember("Invoices are sent through Postmark."), dates.now()[:10]
+    clock(0)
+    if edited == "by mdmem":
+        memory.edit(note.id, "Invoices are sent through Mailgun.")
+    else:
+        Path(note.path).write_text(Path(note.path).read_text().replace("through Postmark", "through Mailgun"))
+    assert [hit.text for hit in memory.recall("Postmark", as_of=day).hits] == ["Invoices are sent through Postmark."]
+    assert memory.recall("Mailgun", as_of=day).hits == ()
+    assert [hit.id for hit in memory.recall("Mailgun").hits] == [note.id]

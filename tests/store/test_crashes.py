@@ -6,7 +6,8 @@ import time
 
 import pytest
 
-from mdmem.store import objects
+from mdmem.formats.transcripts import Turn
+from mdmem.store import objects, sessions
 from mdmem.store.repo import Git
 from tests import faults
 from tests.faults import Child, Fault, Sweep, opened
@@ -43,6 +44,17 @@ def test_a_kill_between_the_two_stores_is_finished_from_either(project, home):
     opened(project.parent).remember("Written from elsewhere", scope="shared")
     assert {"Standup moved to 10", "I prefer tabs everywhere"} < set(texts(opened(project).list()))
     assert_sound(project / ".mdmem", home / "shared")
+
+
+@pytest.mark.parametrize("next_write", ["a turn", "a note"])
+def test_a_kill_while_a_turn_is_saved_leaves_nothing_behind(memory, store, next_write):
+    def save_a_turn():
+        sessions.append(memory._workspace.project, "talk", [Turn("user", "Hello")], {})
+
+    killed_in("os.replace", save_a_turn)
+    assert len(list(store.rglob("*.mdmem-tmp"))) == 1
+    save_a_turn() if next_write == "a turn" else memory.remember("Standup is at 9")
+    assert not list(store.rglob("*.mdmem-tmp"))
 
 
 def test_a_file_edited_after_a_crash_is_kept(memory, store, notices):
