@@ -33,18 +33,18 @@ def library_lines():
 def detect_secrets(line):
     from detect_secrets.core.scan import _process_line_based_plugins as scan  # the public one has no entropy limit
 
-    return any(scan([(1, line)], "notes.md"))
+    return any(scan(list(enumerate(line.split("\n"), 1)), "notes.md"))
 
 
 def main():
     from detect_secrets.settings import default_settings, get_settings
 
     chance = random.Random(0)
-    sets = {
-        "secrets found": [filled(line, chance) for line in LINES["secret"] for _ in range(5)],
-        "innocent lines refused": LINES["innocent"],
-        "library lines refused": library_lines(),
-    }
+    sets = {}
+    for name in ("tuned on", "held out"):
+        sets[f"{name}: secrets found"] = [filled(line, chance) for line in LINES[name]["secret"] for _ in range(5)]
+        sets[f"{name}: innocent lines refused"] = LINES[name]["innocent"]
+    sets["library lines refused"] = library_lines()
     with default_settings():
         get_settings().disable_filters("detect_secrets.filters.common.is_invalid_file")
         rows = [

@@ -1,7 +1,8 @@
 """Finding credentials in text.
 
 Only shapes that say "secret" count: a provider's prefix, a key block, a password in a URL, a value
-assigned to a telling name, or a jumble just after one. Entropy alone would take commit hashes and ids as well.
+assigned to a telling name, or a jumble near one or behind a prefix.
+Entropy alone would take commit hashes and ids as well.
 """
 
 import re
@@ -30,8 +31,12 @@ _KEY_BY_SHAPE = r'(?<=[A-Z]{2})(?<!PUBLIC)(?<!CACHE)(?<!IDEMPOTENCY)(?<!GPG)_KEY
 _RANDOM = r"(?P<random>[\w+/=%.-]{20,500})"
 # Letters of both cases and digits. Hashes and most ids have one case.
 _JUMBLE = r"(?=\w{0,99}\d)(?=\w{0,99}[a-z])(?=\w{0,99}[A-Z])[A-Za-z0-9]{12,200}[!#$%*+@^]{0,3}"
+_ALONE = rf"(?P<near>{_JUMBLE})(?![\w/(=-]|\.\w)"
+# Beside a jumble, a telling word counts as part of another too, as in `-storepass`.
+_TELLING = rf"(?i:(?<=[a-z])pass\b|passw|pass:|{_NAME}|auth(?!or\b)|credential)"
+_TELLING_HINTS = ("pass", "pwd", "secret", "token", "key", "auth", "credential")
 
-# The kind, lower-case words of which one must be present (a cheap first test), and the pattern.
+# The kind, lower-case words of which one must be present (a cheap first test; with none, a long word), and the pattern.
 _SHAPES = (
     (
         "private key",
@@ -74,10 +79,13 @@ _SHAPES = (
     ("password", ("pass",), r"(?:PASSW(?:OR)?D|(?<![A-Za-z])PASS)=(?P<value>[^\s\"'`]{4,200})"),
     ("password", ("pass", "pwd"), rf"(?i){_PASSWORD}=(?P<word>\w{{4,200}})(?![^\s;&\"'`])"),
     ("password", ("pass",), rf"(?im)^[ \t-]{{0,40}}\w{{0,40}}?{_PASSWORD}: {{1,20}}(?P<word>\w{{6,200}})[ \t]*$"),
+    ("secret", _TELLING_HINTS, rf"{_TELLING}(?=.{{0,60}}?[\s\"'`=:(>,]{_ALONE})"),
+    ("secret", _TELLING_HINTS, rf"(?<![^\s\"'`=:(>,]){_ALONE}(?=.{{0,40}}?{_TELLING})"),
+    # Most providers' tokens are a short prefix and a long random tail. The ids of their objects are shorter.
     (
-        "secret",
-        ("pass", "pwd", "secret", "token", "key", "auth", "credential"),
-        rf"(?i:{_NAME}|auth(?!or\b)|credential)(?=.{{0,60}}?[\s\"'`=:(>,](?P<near>{_JUMBLE})(?![\w/(=-]|\.\w))",
+        "access token",
+        (),
+        r"(?<![\w./-])(?P<prefixed>(?:[A-Za-z]{2,8}\d?[_.-]){1,3}[A-Za-z0-9]{32,200})(?![\w/+=-]|\.\w)",
     ),
     ("password", ("curl ",), r"curl (?:.{0,200}? )?(?:-u|--user) ?[\"']?[^\s:]{1,100}:(?P<value>[^\s\"']{4,200})"),
     ("password", ("mysql",), r"mysql(?:dump)? (?:.{0,200}? )?-p(?![\d.]+:\d)[\"']?(?P<value>[^\s\"']{4,200})"),
@@ -125,17 +133,19 @@ _HINTS = {hint for _, hints, _ in _SHAPES for hint in hints}
 _SHORT_HINTS = {
     hint for kind, hints, _ in _SHAPES if kind in ("private key", "password", "secret", "token") for hint in hints
 }
-_RUNS = bytes(97 if chr(code).isalnum() or chr(code) in "_-" else 32 for code in range(128)).ljust(256)
+_RUNS = bytes(97 if chr(code).isalnum() or chr(code) in "_-" else code for code in range(128)).ljust(256)
 
 
 def _found(text: str) -> Iterator[tuple[int, int, str, bool]]:
     """Yields each match, and whether it is certain. All indexed text comes here, so patterns run only near hints."""
     lowered = text.encode("ascii", "replace").lower()  # of the same length as `text`
-    hints = _HINTS if b"a" * 16 in lowered.translate(_RUNS) else _SHORT_HINTS
-    present = set(filter(lowered.decode().__contains__, hints))
-    for kind, own_hints, pattern in _SHAPES if present else ():
-        if not present.isdisjoint(own_hints):
-            lines = [(0, len(text))] if kind == "private key" else _lines_with(lowered, present.intersection(own_hints))
+    runs = lowered.translate(_RUNS)
+    present = set(filter(lowered.decode().__contains__, _HINTS if b"a" * 16 in runs else _SHORT_HINTS))
+    long_words = _lines_with(runs, {"a" * 32})
+    for kind, own_hints, pattern in _SHAPES if present or long_words else ():
+        hinted = present.intersection(own_hints)
+        if lines := _lines_with(lowered, hinted) if own_hints else long_words:
+            lines = {(0, len(text))} if kind == "private key" else lines
             for match in (match for line in lines for match in _compiled(pattern).finditer(text, *line)):
                 group = next(name for name, value in match.groupdict().items() if value and name != "q")
                 value = match[group].rstrip(".)") if group == "guess" else match[group]
@@ -160,6 +170,9 @@ def _is_secret(group: str, value: str, whole: str) -> bool:
         return False
     if group == "random":
         return any(not run.isalpha() and not run.isdigit() for run in re.findall(r"[A-Za-z0-9]{16,}", value))
+    if group == "prefixed":
+        tail = re.split(r"[_.-]", value)[-1]
+        return bool(re.fullmatch(_JUMBLE, tail)) and _is_secret("near", tail, whole)
     if group == "near":
         return len(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", value)) > len(value) / 3 and not _is_a_name(value)
     if group == "word":

@@ -19,6 +19,7 @@ GUESSED = f"The demo token is {VALUE}."
         *("settings['AUTH_TOKEN'] = '%s'", 'let secret: &str = "%s";', "SMTP_PASSWORD_EU=%s", "ARG NPM_TOKEN %s"),
         *('putenv("API_KEY", "%s")', r"{\"secret\":\"%s\"}", "{ pass: '%s' }", "'authorization': 'Basic %s12ab'"),
         *("ALTER ROLE app PASSWORD '%s'", "GRANT ALL TO app IDENTIFIED BY '%s'", "helm registry login -p %s host"),
+        *("jarsigner -keypass %s app.jar", "%s is the admin password", "Use acme_live_%sB4mN8cR1yH6dF3sG5jK0 there"),
     ],
 )
 def test_a_value_in_a_telling_place_is_redacted(place):
@@ -34,6 +35,11 @@ def test_a_value_in_a_telling_place_is_redacted(place):
             "secret: X509Certificate",
         ),
         *("podman run --name mysql -p13306:3306 img", "The token is `--space-200`."),
+        *(
+            "Refund pi_3Mk9Tq2vXw7LpZB4mN8cR1yH",
+            f"See req_{'3f9a1c7e' * 4}",
+            "Run test_Http2ClientRetriesOn503ThenGivesUp",
+        ),
     ],
 )
 def test_a_name_is_no_secret(words):
