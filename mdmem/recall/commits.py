@@ -1,5 +1,6 @@
 """The lane for the project's git history: the few commits that bear on a message, and later ones on the same matter."""
 
+from collections.abc import Callable
 from itertools import islice
 
 from mdmem.index.source_index import SourceIndex
@@ -12,28 +13,50 @@ from mdmem.recall.visibility import Visibility
 MOST = 8
 AMENDS = 2.5  # the shared words, by `Statistics.rarity`, that put a later commit on the same matter
 CLOSE = 0.6  # the share of the best commit's score that another needs
+CLOSE_TO_A_REPORT = 0.4  # a report has many words, so its best match is less sure to be the one that matters
+_A_REPORT = 12  # terms. A longer message describes work to be done, even if it asks something on the way.
 _LEADERS = 3
 _MOST_AMENDMENTS = 3
 _SAME_FILE, _NO_REASON = 0.4, 0.6
 _SHORTLIST = 48
 _LONG = 120  # terms. BM25 prefers a bare subject line, but the reason for a change is in a message's body.
 _ENOUGH = 0.3  # of a look-up, by the rarity of its terms
+_MEANING = 2  # what the same meaning adds, as a multiple of the best score by words
+_GIST = 320  # characters of a commit that are embedded
+
+# Returns how like the message each text is; or nothing, without the embedding model.
+Likeness = Callable[[list[str]], list[float]]
 
 
-def choose(index: SourceIndex, visible: Visibility, asked: Question) -> list[PastCommit]:
+def choose(index: SourceIndex, visible: Visibility, asked: Question, likeness: Likeness) -> list[PastCommit]:
     """Returns commits in the order in which they are to be packed."""
     request, statistics = visible.request, Statistics([index], asked)
     ranked = _ranked(index, request, asked, statistics)
     if not any(_is_wanted(commit, request, asked, statistics) for commit in ranked[:_LEADERS]):
         return []
-    ranked = ranked if asked.is_asked else _reasons_first(ranked)
-    close = [commit for commit in ranked[:MOST] if commit.score >= CLOSE * ranked[0].score]
+    is_report = request.unasked and len(asked.weights) > _A_REPORT
+    if is_report or not asked.is_asked:
+        ranked = _reasons_first(ranked if bearing.is_settled(ranked[0]) else _with_meaning(ranked, likeness))
+    least = (CLOSE_TO_A_REPORT if is_report else CLOSE) * ranked[0].score
+    close = [commit for commit in ranked[:MOST] if commit.score >= least]
     shown: dict[str, PastCommit] = {}
     for at, commit in enumerate(close):
         for later in _amendments(index, request, commit) if at < _LEADERS else ():
             shown[later.file.path] = _shown(visible, later, commit.score, frame.LATER)
         shown.setdefault(commit.file.path, _shown(visible, commit, commit.score))
     return [commit for commit in shown.values() if not request.loaded or commit.citation not in request.loaded.text]
+
+
+def _with_meaning(ranked: list[Candidate], likeness: Likeness) -> list[Candidate]:
+    """Reranks for a task, which names a symptom where a commit names a rule.
+
+    Only the shortlist is embedded, and only now, so a history of any length needs no vectors made beforehand.
+    """
+    texts = [f"{' '.join(commit.file.touched[:3])}: {commit.passage.text}"[:_GIST] for commit in ranked]
+    best = ranked[0].score
+    for commit, similarity in zip(ranked, likeness(texts), strict=False):
+        commit.score += _MEANING * best * max(similarity, 0)
+    return sorted(ranked, key=lambda commit: -commit.score)
 
 
 def _reasons_first(ranked: list[Candidate]) -> list[Candidate]:

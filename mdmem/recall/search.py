@@ -84,8 +84,9 @@ def _decide(
     ranked = ranking.rank(scored, request, asked, statistics, fusion, partial(candidates.linked, visible))
     decision = gate.decide(visible, asked, ranked, notes, named)
     decision = outcomes.added_to(decision, visible, ranked.candidates)
+    likeness = partial(_likeness, workspace, request, asked)
     decision = decision._replace(
-        commits=[found for index in history for found in commits.choose(index, visible, asked)]
+        commits=[found for index in history for found in commits.choose(index, visible, asked, likeness)]
     )
     if decision.found_no_passage and not decision.commits and request.earlier and question.is_brief(request.query):
         # A brief message that matches nothing may lean on the one before.
@@ -114,6 +115,20 @@ def _scored(
         for (*_, block), passages in zip(shortlist + more, blocks, strict=True):
             meaning.score(block, passages)
     return [candidate for block in blocks for candidate in block], True
+
+
+def _likeness(workspace: Workspace, request: Request, asked: Question, texts: list[str]) -> list[float]:
+    config = workspace.config
+    if request.keyword or not embeddings.are_ready(config) or not embeddings.can_read(config, asked.words):
+        return []
+    from mdmem.index.embedder import embedder
+
+    try:
+        vectors = embedder(embeddings.model_folder(config)).embed([asked.words, *texts])
+    except ModelError as error:
+        workspace.warn(f"This search is keyword-only. {error}")
+        return []
+    return list((vectors[1:] @ vectors[0]).tolist())
 
 
 def _meaning(workspace: Workspace, indexes: list[SourceIndex], closing: ExitStack) -> "Meaning | None":

@@ -3,7 +3,10 @@
 import pytest
 
 from mdmem import Memory, ModelError
+from mdmem.recall import search
+from mdmem.recall.request import Request
 from tests.helpers import add, converse, plan, recalled, write
+from tests.recall.test_history import commit
 
 pytestmark = pytest.mark.semantic
 
@@ -98,3 +101,27 @@ def test_damaged_vectors_are_made_again(embedded, home):
     for file in home.rglob("vectors-*.sqlite"):
         file.write_bytes(b"not a database" * 999)
     assert embedded.recall("which vehicle do I drive?").hits[0].text == FACTS[0]
+
+
+@pytest.mark.slow
+def test_of_the_commits_that_share_a_reports_words_the_one_on_its_matter_leads(embedded, project):
+    commit(project, "Shrink uploaded pictures\n\nHuge camera images made the gallery slow for customers.", "a.py")
+    commit(project, "Rename the team page\n\nCustomers said that the word team on it was unclear.", "b.py")
+    commit(project, "Bump the linter", "c.py")
+    report = (
+        "Customers told the team that the page with their photos takes ages, and said that it is slow to scroll "
+        "when the snapshots are large. Why is that? Make thumbnails load quickly."
+    )
+    for keyword, first in ((True, "Rename"), (False, "Shrink")):
+        found = search.recall(embedded._workspace, Request(report, 1000, keyword=keyword, unasked=True, commits=True))
+        assert found.commits[0].text.startswith(first)
+
+
+@pytest.mark.slow
+def test_a_past_wording_is_found_by_its_meaning(embedded, store):
+    file = write(
+        store / "memory/project/pet.md", "---\nid: mem_0123456789\ncreated: 2020-01-01\n---\nWe own a kitten.\n"
+    )
+    embedded.remember("This commits the hand edit")
+    write(file, file.read_text().replace("We own a kitten.", "The lease ends in May."))
+    assert [hit.text for hit in embedded.recall("do we have a cat?", as_of="2021-01-01").hits] == ["We own a kitten."]
