@@ -174,7 +174,7 @@ def source(tmp_path):
     folder = tmp_path / "source"
     for name in ("mdmem", "scaffolds"):
         shutil.copytree(CHECKOUT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "LICENSE", ".gitignore"):
+    for name in ("pyproject.toml", "hatch_build.py", "LICENSE", ".gitignore"):
         shutil.copy(CHECKOUT / name, folder)
     return make_repository(folder)
 

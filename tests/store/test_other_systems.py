@@ -9,6 +9,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from hatchling.metadata.core import ProjectMetadata
+from hatchling.plugin.manager import PluginManager
 
 from mdmem import disk
 from mdmem.cli.ask import words_of_command
@@ -138,3 +140,13 @@ def test_a_backup_of_a_long_history_keeps_differences(memory, store, home):
         git(store, "commit", "-m", "Edit")
     memory.remember("One more.")
     assert sum(file.stat().st_size for file in home.glob("backups/*/.git/objects/*/*")) < 4 * len("".join(page))
+
+
+@pytest.mark.parametrize(
+    ("platform", "has_engines"), [("musllinux_1_2_x86_64", False), ("manylinux_2_28_x86_64", True)]
+)
+def test_an_install_asks_for_no_engine_that_lacks_a_wheel(monkeypatch, platform, has_engines):
+    monkeypatch.setattr("packaging.tags.platform_tags", lambda: [platform, "linux_x86_64"])
+    needed = ProjectMetadata(str(Path(__file__).parents[2]), PluginManager()).core.dependencies_complex.values()
+    names = {requirement.name for requirement in needed}
+    assert ("litellm" in names, "onnxruntime" in names, "xllamacpp" in names) == (True, has_engines, has_engines)
