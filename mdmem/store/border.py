@@ -16,9 +16,19 @@ from mdmem.text import secrets
 MOST_FILES = 200_000
 DEEPEST = 40
 
+_sized: set[tuple[str, str]] = set()  # a first sync checks the whole history before it asks, and again to merge
+
 
 def check_arrivals(git: Git, head: str, theirs: str, url: str, shared: str) -> None:
     """Refuse fetched commits that are unsafe to merge. Sizes come first: a few bytes can mean billions of files."""
+    if (head, theirs) not in _sized:
+        _check_sizes(git, head, theirs, url)
+        _sized.add((head, theirs))
+    _check_purges(git, head, theirs, url, shared)
+    _check_settings(git, theirs, url)
+
+
+def _check_sizes(git: Git, head: str, theirs: str, url: str) -> None:
     counted: dict[str, int] = {}
     for record in git.between(head, theirs):
         if _count_entries(git, git.load(record.id, Commit).tree.decode(), counted, 0) > MOST_FILES:
@@ -31,8 +41,6 @@ def check_arrivals(git: Git, head: str, theirs: str, url: str, shared: str) -> N
             f"Nothing was merged: {url} has a file over {disk.MAX_FILE_BYTES >> 20} MB (object {blob[:10]}). "
             "Remove it from that branch's history with git."
         )
-    _check_purges(git, head, theirs, url, shared)
-    _check_settings(git, theirs, url)
 
 
 def _count_entries(git: Git, tree: str, counted: dict[str, int], depth: int) -> int:
