@@ -20,7 +20,6 @@ CHANGE = "Actually we decided to use SQLite for the orders database instead."
 QUESTION = "Which database do we use for orders?"
 
 SMALL_MODEL = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
-ABLE_MODEL = os.environ.get("STORY_MODEL")
 CHECKOUT = Path(__file__).parent.parent
 # Taken before any test has a home of its own: the installer needs this machine's index settings and cache.
 INSTALLER_ENVIRONMENT = dict(os.environ)
@@ -122,24 +121,10 @@ def kept_models(home):
 
 
 @pytest.mark.slow
-def test_the_smallest_real_model_is_fetched_replies_and_reads_a_conversation(project, kept_models):
-    """It is too small to be sure of what lasts, so it may keep nothing."""
-    with Terminal("chat", patience=900, online=True) as terminal:
-        terminal.wait("1. local")
-        terminal.answer("A number", SMALL_MODEL + ENTER)
-        assert " · free" in terminal.say(f"{PREFERENCE} {DECISION}")
-        farewell = terminal.leave()
-    assert git(project / ".mdmem", "rev-parse", "--short=7", "HEAD") in farewell
-    assert [session["pending"] for session in json.loads(run(MDMEM, "sessions", "--json"))["sessions"]] == [False]
-    assert set(notes(MDMEM)) <= {PREFERENCE, DECISION}
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(not ABLE_MODEL, reason="STORY_MODEL names no model, such as local/HuggingFaceTB/SmolLM3-3B")
 def test_the_story_on_a_real_embedded_model(project, other_project, home, kept_models):
     with Terminal("chat", patience=900, online=True) as terminal:
         terminal.wait("1. local")
-        terminal.answer("A number", ABLE_MODEL + ENTER)
+        terminal.answer("A number", SMALL_MODEL + ENTER)
         assert " · free" in terminal.say(f"{PREFERENCE} {DECISION}")
         assert_first_day_is_kept(MDMEM, terminal.leave(), project)
 

@@ -38,10 +38,11 @@ def of(workspace: Workspace, todo: list[Job], again: bool, method: str, model: M
         for at, piece in enumerate(pending):
             for part in pieces.parts(piece, budget):
                 if method == "select" or is_small:
-                    sizes += map(_size, selection.requests(part, method != "select"))
+                    sizes += map(_size, selection.requests(part, selection.rewords(model, method)))
                 else:
                     sizes.append(overhead + _length(part))
-            sizes.append(judging + min(sum(lengths[at:]), judge.turns_budget(budget)))
+            if not (model and model.is_tiny):
+                sizes.append(judging + min(sum(lengths[at:]), judge.turns_budget(budget)))
     workspace.progress("Estimating", 1, 1)
     return Estimate(tuple(session for _, session in todo), len(sizes), sum(sizes))
 

@@ -49,6 +49,8 @@ Verdict = tuple[str, str]  # and its reason
 
 def judged(reader: Reader, workspace: Workspace, transcript: Transcript, plan: Plan, seen: int) -> Plan:
     """Returns the plan with a verdict on each operation. No request is made if the rules settle them all."""
+    if reader.model.is_tiny:
+        return plan  # the check of words does better
     read = transcript.through(plan.through or 0)
     rulings = Rules(workspace, workspace.notes(), read).all(op._replace(verdict="yes") for op in plan.ops)
     undecided = {at: ruling for at, ruling in enumerate(rulings) if _is_for_the_judge(ruling)}

@@ -20,13 +20,16 @@ def checked_method(method: str | None) -> str:
 
 def plan_of(reader: Reader, workspace: Workspace, piece: Piece, method: str) -> Plan:
     by_sentence = method == "select" or reader.model.embedded
-    planner = partial(selection.plan, reword=method != "select") if by_sentence else planning.plan
+    reword = selection.rewords(reader.model, method)
+    planner = partial(selection.plan, reword=reword) if by_sentence else planning.plan
     doing, seen = f"Reading {piece.transcript.session}", piece.turns[0].number - 1
     workspace.progress(doing, seen, len(piece.transcript.turns))
     written = (planner(reader, workspace, part) for part in pieces.parts(piece, reader.piece_tokens))
     plan = reduce(Plan.then, written, Plan(piece.transcript.session, piece.through))
     plan = judge.judged(reader, workspace, piece.transcript, plan, seen)
-    if by_sentence:
+    if reader.model.is_tiny:
+        plan = small.with_changes_of_mind(reader, workspace, plan)
+    elif by_sentence:
         plan = cues.added_to(reader, workspace, small.completed(reader, workspace, piece, plan))
     workspace.progress(doing, 1, 1)
     return plan

@@ -16,7 +16,7 @@ from mdmem.consolidate.reader import Reader, by_example
 from mdmem.errors import Unanswered
 from mdmem.formats.summaries import Summary
 from mdmem.formats.transcripts import Turn
-from mdmem.llm import Message
+from mdmem.llm import Message, Model
 from mdmem.store.workspace import Workspace
 from mdmem.text import dates
 
@@ -25,6 +25,7 @@ _KEPT = {"preference": "preference", "decision": "decision", "fact": "project", 
 _TYPES = _KEPT | {"trap": "lesson"}
 _LABELS = (*_KEPT, "plan", "request", "problem", "idea", "chat")
 _LIKELY = 0.7  # the chance of a label, or of all that are kept, from which a sentence goes on to the judge
+_LIKELY_IF_TINY = 0.25  # such a model spreads its guesses over all the labels
 _CONTEXT, _SHORT = 400, 24  # characters
 _THIS_PROJECT = (
     r"\b(?:(?:this|our|the) (?:project|repo|repository|codebase|app|service|site|team|package)|(?<!from )here|we|our)\b"
@@ -44,6 +45,10 @@ class _Sentence(NamedTuple):
             return by_example(examples.TRAP_TASK, examples.TRAPS, self.words)
         shown = f"[Assistant: {self.before}] " * self.is_an_answer + self.words
         return by_example(examples.LABEL_TASK, examples.LABELLED, shown)
+
+
+def rewords(model: Model | None, method: str) -> bool:
+    return method != "select" and not (model and model.is_tiny)
 
 
 def plan(reader: Reader, workspace: Workspace, piece: Piece, reword: bool) -> Plan:
@@ -68,7 +73,7 @@ def _label(reader: Reader, sentence: _Sentence) -> str | None:
     if not any(odds.values()):
         answer = text.one_line(reader.last_answer, 60)
         raise Unanswered(f"{reader.model.name} answered “{answer}” when asked for a label. Try another --model.")
-    if sum(odds[label] for label in _KEPT) >= _LIKELY:
+    if sum(odds[label] for label in _KEPT) >= (_LIKELY_IF_TINY if reader.model.is_tiny else _LIKELY):
         return max(_KEPT, key=odds.__getitem__)
     return "plan" if odds["plan"] >= _LIKELY else None
 

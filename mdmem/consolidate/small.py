@@ -21,13 +21,17 @@ _COMPARED = 4  # older notes that each new one is set beside
 
 def completed(reader: Reader, workspace: Workspace, piece: Piece, plan: Plan) -> Plan:
     """Returns a judged plan of bare notes with the changes of mind among them, and the open items that were closed."""
+    return with_changes_of_mind(reader, workspace, plan)._replace(closed=_closed(reader, workspace, piece))
+
+
+def with_changes_of_mind(reader: Reader, workspace: Workspace, plan: Plan) -> Plan:
     live = in_force(workspace.notes())
     ops = []
     for op in plan.ops:
         older = _outdated(reader, workspace, op, live) if op.verdict != "no" else None
         live = [note for note in live if note is not older]
         ops.append(_replacing(op, older) if older else op)
-    return plan._replace(ops=tuple(ops), closed=_closed(reader, workspace, piece))
+    return plan._replace(ops=tuple(ops))
 
 
 def _outdated(reader: Reader, workspace: Workspace, op: Op, live: list[Note]) -> Note | None:
@@ -46,6 +50,8 @@ def _replacing(op: Op, older: Note) -> Op:
 
 
 def _chance_outdated(reader: Reader, old: Note, new: str) -> float:
+    if reader.model.is_tiny:  # it cannot tell, so the person is asked about any note on the same subject
+        return min(2 * compare.overlap(support.subject(old.text), support.subject(new)), 1)
     question = examples.to_compare(text.one_line(old.text, 300), new)
     return reader.chance(by_example(examples.OUTDATED_TASK, examples.OUTDATED, question))
 

@@ -21,6 +21,8 @@ UNKNOWN_WINDOW = 32_768
 OWN_HARDWARE_WINDOW = 8_192  # a window is paid for in memory
 THINKING_ROOM = 4_096
 
+_TINY_BYTES = 500_000_000  # SmolLM2-360M is under it
+
 
 class Model:
     """A language model. It is cheap to make: nothing is imported, started or contacted until it is needed."""
@@ -68,6 +70,11 @@ class Model:
         if self.embedded or self.is_an_agent or "tools" in self._refused:
             return False
         return bool(self._facts.get("supports_function_calling", True))
+
+    @property
+    def is_tiny(self) -> bool:
+        """True for an embedded model that can sort sentences roughly, but whose yes and no are a toss of a coin."""
+        return self.embedded and (self._weights.size() or _TINY_BYTES) < _TINY_BYTES
 
     def warm(self) -> None:
         """Start importing litellm in the background."""

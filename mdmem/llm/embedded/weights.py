@@ -30,6 +30,10 @@ class Weights:
             "on a terminal to download it"
         )
 
+    def size(self) -> int | None:
+        found = self._find()
+        return found.stat().st_size if found else None
+
     def fetch(self, notify: Notify, progress: Progress) -> None:
         if self._find():
             return
