@@ -340,15 +340,15 @@ class Memory:
             return purging.purge(self._workspace, id)
 
     def edit(
-        self, id: str, text: str | None = None, *, editor: Callable[[str], str] | None = None
+        self, id: str, text: str | None = None, *, editor: Callable[[str], str] | None = None, not_secret: bool = False
     ) -> builtins.list[Commit]:
-        """Change a note in place: its `text`, or its whole file through `editor`."""
+        """Change a note in place: its `text`, or its whole file through `editor`. `not_secret` is as in `remember`."""
         from mdmem.formats.documents import with_body
         from mdmem.notes.editing import edit
 
         if (text is None) == (editor is None):
             raise UsageError("Give either the new text or an editor.")
-        return edit(self._workspace, id, editor or (lambda content: with_body(content, text or "")))
+        return edit(self._workspace, id, editor or (lambda content: with_body(content, text or "")), not_secret)
 
     def undo(self, commit: str | None = None) -> builtins.list[Commit]:
         """Take back the last change made from here, or the one that `commit` is part of."""

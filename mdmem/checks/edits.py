@@ -9,7 +9,12 @@ from mdmem.text import secrets
 def check_edit(after: str, before: str) -> None:
     document = documents.salvage(after)
     if kind := secrets.find(after):
-        raise Refused(f"Nothing was changed: it holds a secret ({kind}). Say where the secret is kept instead.")
+        way_past = (
+            "" if secrets.find(after, secrets.guesses(after)) else " If it is none, use `mdmem edit --not-secret`."
+        )
+        raise Refused(
+            f"Nothing was changed: it holds a secret ({kind}). Say where the secret is kept instead.{way_past}"
+        )
     if len(after.encode("utf-8", "replace")) > catalog.MAX_NOTE_FILE_BYTES:
         raise Refused("Nothing was changed: a note's file may have 1 MB at most. Documents go in context/.")
     if not document.body.strip():

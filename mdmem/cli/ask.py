@@ -16,7 +16,7 @@ import typer
 from mdmem import disk
 from mdmem.cli import output, progress, show
 from mdmem.cli.output import note, say, style
-from mdmem.errors import Refused
+from mdmem.errors import ModelError, Refused
 from mdmem.formats.summaries import HEADINGS, Summary
 from mdmem.memory import Memory
 
@@ -76,7 +76,10 @@ def ensure_model(memory: Memory, consolidating: bool = False) -> None:
 def _choose_model() -> str:
     from mdmem.llm import offers
 
-    found = offers()
+    if not (found := offers()):
+        raise ModelError(
+            "This install has no embedded model. Set a provider's key, such as ANTHROPIC_API_KEY, or give --model."
+        )
     say(style("Which model should mdmem use?", "bold", sys.stderr), stream=sys.stderr)
     for number, offer in enumerate(found, 1):
         say(f"  {number}. {offer.name}", style(f"- {offer.why}", "dim", sys.stderr), stream=sys.stderr)

@@ -31,6 +31,8 @@ AT_FIRST_REQUEST = (
     "litellm.litellm_core_utils.default_encoding",
 )
 
+_STACK_BYTES = 16 << 20  # musl gives a thread 128 KB, which litellm overflows
+
 _starting = threading.Lock()
 _module: Future[Any] = Future()
 
@@ -43,6 +45,7 @@ def warm() -> None:
         os.environ.update(ENVIRONMENT)
         silence("LiteLLM", "LiteLLM Router", "LiteLLM Proxy")
         warnings.filterwarnings("ignore", module=r"(litellm|pydantic)(\.|$)")
+        threading.stack_size(max(threading.stack_size(), _STACK_BYTES))
         thread = threading.Thread(target=_import, name="import litellm", daemon=True)
         thread.start()
         atexit.register(gc.freeze)  # the last collection would spend a second on litellm's classes

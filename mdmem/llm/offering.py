@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from mdmem.llm import ollama
+from mdmem.llm.embedded import server
 from mdmem.llm.embedded.weights import DEFAULT_SIZE
 from mdmem.llm.providers import PROVIDERS, facts
 
@@ -20,4 +21,6 @@ def offers() -> list[Offer]:
         if (key := provider.key_in_use()) and (name := next(filter(facts, provider.models), None)):
             found.append(Offer(name, f"{key} is set"))
     found += [Offer(f"ollama/{name}", "in your running Ollama") for name in ollama.chat_models()]
-    return [*found, Offer("local", f"runs on this machine with no key, after a download of about {DEFAULT_SIZE}")]
+    if server.is_installed():
+        found.append(Offer("local", f"runs on this machine with no key, after a download of about {DEFAULT_SIZE}"))
+    return found

@@ -131,7 +131,7 @@ def forget(workspace: Workspace, id: str) -> list[Commit]:
     return change.commits
 
 
-def edit(workspace: Workspace, id: str, editor: Callable[[str], str]) -> list[Commit]:
+def edit(workspace: Workspace, id: str, editor: Callable[[str], str], not_secret: bool) -> list[Commit]:
     """Passes a note's file to `editor` and saves the result in place. No lock is taken while the person types."""
     if workspace.agent:
         raise Refused("Only a person edits a note in place. Use `remember --supersedes ID`.")
@@ -140,6 +140,8 @@ def edit(workspace: Workspace, id: str, editor: Callable[[str], str]) -> list[Co
     path = store.relative(note.path)
     before = store.read_bytes(path) or b""
     after = notes.retyped(disk.decode(before), editor(disk.decode(before)))
+    if not_secret and (guesses := secrets.guesses(after)):
+        after = documents.with_fields(after, {"not_secret": guesses})
     check_edit(after, disk.decode(before))
     with writing(workspace, "edit", [store]) as change:
         if store.read_bytes(path) != before:

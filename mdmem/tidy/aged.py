@@ -73,7 +73,8 @@ def unused(workspace: Workspace, live: list[Note]) -> Iterator[Fault]:
         started = started or (event["kind"] == "start" and event.get("project") == project)
     if len(days) < UNUSED_TURNS or dates.days_since(days[0]) < UNUSED_DAYS:
         return
-    used.update(note.id for note in live if note.pinned or note.locked or note.type == "preference")  # always loaded
+    # These are always loaded, or are not ours to retire.
+    used.update(note.id for note in live if note.pinned or note.locked or note.type == "preference")
     if started:  # a model has these before it, and may well go by them
         used.update(startup.block(workspace, workspace.config.number("startup_budget")).given)
     for note in sorted(live, key=lambda note: (note.created or "", note.id)):

@@ -17,6 +17,7 @@ from mdmem.cli.ask import words_of_command
 from mdmem.errors import Refused
 from mdmem.store import program
 from tests.helpers import git, mdmem, texts, write
+from tests.terminal import Terminal
 
 
 def test_purge_does_not_claim_success_while_a_pack_has_the_words(memory, store):
@@ -130,6 +131,12 @@ def test_it_runs_without_the_parts_that_may_have_no_wheel(memory):
 
     assert "firing" in run("recall", "kiln fire").stdout
     assert "no llama.cpp" in run("chat", "--model", "local", "Hello").stderr and texts(memory.list())
+
+
+def test_a_model_that_this_install_cannot_run_is_not_offered(project):
+    absent = "import sys; sys.modules['xllamacpp'] = None; from mdmem.cli import main; main()"
+    with Terminal("chat", command=[sys.executable, "-c", absent]) as terminal:
+        assert "no embedded model" in terminal.finish(code=4)
 
 
 def test_a_backup_of_a_long_history_keeps_differences(memory, store, home):

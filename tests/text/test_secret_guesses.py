@@ -7,7 +7,7 @@ import pytest
 from mdmem import Memory
 from mdmem.errors import Refused
 from mdmem.text import secrets
-from tests.helpers import git, mdmem, texts
+from tests.helpers import git, mdmem, texts, write
 
 VALUE = "k9Tq2vXw7LpZ"
 GUESSED = f"The demo token is {VALUE}."
@@ -55,6 +55,22 @@ def test_a_person_overrules_a_guess_and_it_holds_on_every_machine(memory, store,
     git(tmp_path, "init", "other")
     mdmem("-C", tmp_path / "other", "sync", "--remote", tmp_path / "remote.git")
     assert texts(Memory.open(tmp_path / "other").list()) == [GUESSED]
+
+
+def test_an_edit_can_overrule_a_guess_too(memory, store):
+    id = memory.remember("The demo has a token.").id
+    assert "--not-secret" in mdmem("edit", id, "--text", GUESSED, code=3).stderr
+    mdmem("edit", id, "--not-secret", "--text", GUESSED, code=3, env=os.environ | {"CLAUDECODE": "1"})
+    mdmem("edit", id, "--not-secret", "--text", f"Use ghp_{VALUE * 3}", code=3)
+    mdmem("edit", id, "--not-secret", "--text", GUESSED)
+    assert texts(memory.list()) == [GUESSED] and not git(store, "status", "--porcelain")
+
+
+def test_a_hand_written_note_that_was_kept_out_can_be_let_in(memory, store):
+    write(store / "memory/demo.md", GUESSED)
+    (note,) = memory.list()
+    memory.edit(note.id, editor=lambda content: content, not_secret=True)
+    assert texts(memory.list()) == [GUESSED] and not git(store, "status", "--porcelain")
 
 
 def test_purge_erases_it_from_the_log_too(memory):

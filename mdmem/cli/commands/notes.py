@@ -19,6 +19,17 @@ _IN_AN_AGENTS_SHELL = ("CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE"
 _MAX_PIPED = 256 * 1024
 
 
+def _from_a_person(given: bool) -> bool:
+    if given and any(map(os.environ.get, _IN_AN_AGENTS_SHELL)) and not output.interactive():
+        raise Refused("Nothing was changed: only a person can give --not-secret. Run this in your own terminal.")
+    return given
+
+
+NotSecret = Annotated[
+    bool, typer.Option("--not-secret", callback=_from_a_person, help="It only looks as if it held a secret.")
+]
+
+
 def remember(
     text: Annotated[list[str], typer.Argument(metavar="TEXT", help="One fact; - reads it from stdin.")],
     type: Type = None,
@@ -33,15 +44,13 @@ def remember(
     pin: Annotated[bool, typer.Option("--pin", help="Load it first in every conversation.")] = False,
     untrusted: Annotated[bool, typer.Option("--untrusted", help="It is outside text: hold it for review.")] = False,
     own: Annotated[bool, typer.Option("--own", help="Add it to the --agent's own file instead.")] = False,
-    not_secret: Annotated[bool, typer.Option("--not-secret", help="It only looks as if it held a secret.")] = False,
+    not_secret: NotSecret = False,
     as_json: Json = False,
 ) -> None:
     """Store one fact. Needs no model.
 
     Example: mdmem remember --type decision "Money is stored in cents, because floats lost pennies."
     """
-    if not_secret and any(map(os.environ.get, _IN_AN_AGENTS_SHELL)) and not output.interactive():
-        raise Refused("Nothing was changed: only a person can give --not-secret. Run this in your own terminal.")
     words = piped.read(_MAX_PIPED) if text == ["-"] else " ".join(text)
     with open_memory() as memory:
         result = memory.remember(
@@ -118,6 +127,7 @@ def show(id: NoteId, as_json: Json = False) -> None:
 def edit(
     id: NoteId,
     text: Annotated[str | None, typer.Option("--text", metavar="TEXT", help="The new words, with no editor.")] = None,
+    not_secret: NotSecret = False,
     as_json: Json = False,
 ) -> None:
     """Correct a note in $EDITOR, and commit it.
@@ -127,18 +137,20 @@ def edit(
     Example: mdmem edit 7c10e3
     """
     with open_memory() as memory:
-        commits = memory.edit(id, text) if text is not None else _edit_in_editor(memory, id)
+        commits = (
+            _edit_in_editor(memory, id, not_secret) if text is None else memory.edit(id, text, not_secret=not_secret)
+        )
     print_commits(commits, as_json)
     if not commits:
         output.note("Nothing changed.")
 
 
-def _edit_in_editor(memory: Memory, id: str) -> "list[Commit]":
+def _edit_in_editor(memory: Memory, id: str, not_secret: bool) -> "list[Commit]":
     import tempfile
 
     draft = Path(tempfile.mkdtemp(prefix="mdmem-")) / "note.md"
     try:
-        commits = memory.edit(id, editor=lambda content: ask.in_editor(content, draft))
+        commits = memory.edit(id, editor=lambda content: ask.in_editor(content, draft), not_secret=not_secret)
     except MdmemError:
         if draft.exists():
             output.note(f"What you typed is kept in {draft}.")

@@ -32,8 +32,12 @@ class Server:
         self._client = self._server = None  # xllamacpp stops a server when its last reference goes
 
 
+def is_installed() -> bool:
+    return find_spec("xllamacpp") is not None
+
+
 def check() -> None:
-    if not find_spec("xllamacpp"):
+    if not is_installed():
         raise ModelError("This install has no llama.cpp (the package xllamacpp): choose another model with --model")
 
 
