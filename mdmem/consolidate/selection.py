@@ -70,7 +70,7 @@ def _label(reader: Reader, sentence: _Sentence) -> str | None:
     if sentence.turn.role != "user":
         return "trap" if reader.chance(sentence.request) >= 0.5 else None
     odds = reader.odds(sentence.request, _LABELS)
-    if not any(odds.values()):
+    if not any(odds.values()) and not reader.model.embedded:  # which is bound to the labels, and only unsure
         answer = text.one_line(reader.last_answer, 60)
         raise Unanswered(f"{reader.model.name} answered “{answer}” when asked for a label. Try another --model.")
     if sum(odds[label] for label in _KEPT) >= (_LIKELY_IF_TINY if reader.model.is_tiny else _LIKELY):

@@ -16,7 +16,7 @@ from mdmem.formats.notes import Liveness, Note, Proposal
 from mdmem.store.store import Store
 from mdmem.text import secrets
 
-_VERSION = 5
+_VERSION = 6
 MAX_NOTE_FILE_BYTES = 1024 * 1024
 _OPENING_COST, _SAVING_COST = 4000, 15  # what opening a note and saving one entry cost, in bytes read
 _DOTFILES = (".gitignore", ".gitattributes")
@@ -53,7 +53,9 @@ def entry_of(path: str, data: bytes, signature: disk.Signature | None = None) ->
         document = documents.salvage(secrets.redact(text) if secret else text)
         note, problem = notes.values(document, path), notes.problem(document) or disk.encoding_problem(data)
     if secret:
-        return Entry(signature, None, note, _secret_problem(secret))
+        is_a_guess = not secrets.find(text, secrets.guesses(text))
+        way_past = f", or if it is none, run `mdmem edit {note['id']} --not-secret`" if note and is_a_guess else ""
+        return Entry(signature, None, note, _secret_problem(secret) + way_past)
     return Entry(signature, blob_id(data), note, problem)
 
 

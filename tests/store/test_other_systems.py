@@ -133,6 +133,14 @@ def test_it_runs_without_the_parts_that_may_have_no_wheel(memory):
     assert "no llama.cpp" in run("chat", "--model", "local", "Hello").stderr and texts(memory.list())
 
 
+def test_litellm_is_not_loaded_on_a_stack_as_small_as_musls():
+    code = (
+        "import threading; threading.stack_size(128 << 10); from mdmem.llm import loading\n"
+        "threading.Thread.start = lambda _: print(threading.stack_size()); loading.warm()"
+    )
+    assert int(subprocess.check_output([sys.executable, "-c", code])) >= 1 << 20
+
+
 def test_a_model_that_this_install_cannot_run_is_not_offered(project):
     absent = "import sys; sys.modules['xllamacpp'] = None; from mdmem.cli import main; main()"
     with Terminal("chat", command=[sys.executable, "-c", absent]) as terminal:

@@ -69,8 +69,9 @@ def test_an_edit_can_overrule_a_guess_too(memory, store):
 def test_a_hand_written_note_that_was_kept_out_can_be_let_in(memory, store):
     write(store / "memory/demo.md", GUESSED)
     (note,) = memory.list()
+    assert f"mdmem edit {note.id} --not-secret" in mdmem("remember", "Standup is at 9").stderr
     memory.edit(note.id, editor=lambda content: content, not_secret=True)
-    assert texts(memory.list()) == [GUESSED] and not git(store, "status", "--porcelain")
+    assert GUESSED in texts(memory.list()) and not git(store, "status", "--porcelain")
 
 
 def test_purge_erases_it_from_the_log_too(memory):
