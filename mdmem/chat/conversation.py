@@ -16,10 +16,10 @@ from mdmem.formats.transcripts import Turn
 from mdmem.llm import Message, Model, Reply
 from mdmem.recall import frame, question
 from mdmem.recall.request import Loaded, Recall
-from mdmem.store import create, events, sessions
+from mdmem.store import create, events, sessions, stamps
 from mdmem.store.workspace import Workspace
 from mdmem.sync import syncing
-from mdmem.text import dates, secrets
+from mdmem.text import secrets
 
 MOST_STEPS = 12  # requests to the model in one turn
 MAX_ATTACHMENT_BYTES = 8 * 1024 * 1024
@@ -166,8 +166,9 @@ class Conversation:
         return sessions.read(self._store, self.session).turns
 
     def _record(self, turn: Turn, replacing: int = 0) -> None:
-        header = {"agent": self._workspace.agent or "chat", "model": self.model}
-        sessions.append(self._store, self.session, [turn._replace(time=dates.now())], header, replacing)
+        time = stamps.now(self._workspace)
+        header = {"created": time, "agent": self._workspace.agent or "chat", "model": self.model}
+        sessions.append(self._store, self.session, [turn._replace(time=time)], header, replacing)
 
     def _opening(self) -> tuple[Opening, str, int]:
         """Returns the start-up block, the system message that contains it, and the tokens left for turns."""

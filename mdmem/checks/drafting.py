@@ -6,6 +6,7 @@ from mdmem.checks.plan import Op
 from mdmem.formats import notes
 from mdmem.formats.notes import Note
 from mdmem.formats.transcripts import Transcript
+from mdmem.store import stamps
 from mdmem.store.workspace import Workspace
 from mdmem.text import dates, one_line
 
@@ -34,7 +35,7 @@ def drafted(
         text=op.text if op.op != "forget" else "Forget: " + " ".join(note.text for note in targets),
         scope=workspace.store(scope).scope,
         type=op.type or (replaced[0].type if replaced else "project"),
-        created=(said.turn and dates.parse(said.turn.time)) or dates.parse(op.created) or dates.now(),
+        created=(said.turn and dates.parse(said.turn.time)) or dates.parse(op.created) or stamps.now(workspace),
         source="import" if "imported" in header and source == "user_message" else source,
         author=workspace.person.name,
         agent=agent or workspace.writer,

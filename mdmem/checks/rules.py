@@ -14,6 +14,7 @@ from mdmem.errors import NotFound, UsageError
 from mdmem.formats import notes, transcripts
 from mdmem.formats.notes import Note, Proposal
 from mdmem.formats.transcripts import Transcript
+from mdmem.store import stamps
 from mdmem.store.workspace import Workspace, find_note
 from mdmem.text import compare, dates, orders, secrets
 
@@ -177,7 +178,7 @@ class Rules:
             return "it retires a file of several facts"
         if targets and self._retirements > MOST_RETIREMENTS:
             return f"it is one of {self._retirements} retirements"
-        if any(dates.is_later(target.created, note.created) for target in targets):
+        if any(stamps.Order(self._workspace).is_later(target.created, note.created) for target in targets):
             return "it would retire a note that is newer than its quote"
         if self._untrusted and not all(_is_about(said.near, target) for target in targets):
             return "beside untrusted text, its quote is not about the note that it retires"

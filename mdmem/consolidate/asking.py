@@ -68,13 +68,21 @@ def reviewed(op: Op, shown: Outcome, kept: str | None) -> Op:
 
 
 def without_dropped(summary: Summary, ops: tuple[Op, ...]) -> Summary:
-    """Returns the summary without each line that repeats a fact that was dropped or reworded, or a false preference."""
-    turned_down = [op for op in ops if op.review == "dropped" or (op.verdict, op.type) == ("no", "preference")]
-    gone = [(op.text if op in turned_down else op.first_text, op) for op in ops]
-    dropped = [Fact.of({"id": "", "text": words, "quote": op.quote, "session": "here"}) for words, op in gone if words]
+    """Returns the summary without each line that repeats a fact that was dropped, reworded or judged false."""
+    gone = [_fact(op.text, op.quote, is_rejected=True) for op in ops if op.review == "dropped"]
+    gone += [_fact(op.text, op.quote) for op in ops if (op.verdict, op.type) == ("no", "preference")]
+    gone += [_fact(op.first_text, op.quote) for op in ops if op.first_text]
+    # What is not true yet may well be a next step.
+    untrue = gone + [_fact(op.text, "") for op in ops if op.verdict == "no" and not op.review]
     kept = {op.text for op in ops if op.review == "edited"}
 
-    def stays(line: str) -> bool:
-        return line in kept or facts.without(dropped, line, "here") == line
+    def left(lines: tuple[str, ...], dropped: list[Fact]) -> tuple[str, ...]:
+        return tuple(line for line in lines if line in kept or facts.without(dropped, line, "here") == line)
 
-    return Summary._make(tuple(filter(stays, lines)) for lines in summary)
+    summary = Summary._make(left(lines, gone) for lines in summary)
+    return summary._replace(done=left(summary.done, untrue), verified=left(summary.verified, untrue))
+
+
+def _fact(words: str, quote: str, is_rejected: bool = False) -> Fact:
+    retired = "rejected" if is_rejected else ""
+    return Fact.of({"id": "", "text": words, "quote": quote if words else "", "session": "here", "retired": retired})

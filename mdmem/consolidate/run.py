@@ -17,12 +17,11 @@ from mdmem.errors import MdmemError, ModelError, Refused, Unanswered
 from mdmem.formats.notes import Note
 from mdmem.formats.transcripts import Transcript
 from mdmem.llm import Model
-from mdmem.store import events, sessions
+from mdmem.store import events, sessions, stamps
 from mdmem.store.allowance import Allowance
 from mdmem.store.history import Commit
 from mdmem.store.workspace import Workspace
 from mdmem.sync import syncing
-from mdmem.text import dates
 
 Job = tuple[Workspace, str]
 
@@ -55,8 +54,8 @@ def jobs(
             workspace.warn(str(error))
             continue
         wanted = (entry for entry in listed if (entry.pending or again) and (imported or not entry.imported))
-        found += [(dates.moment_of(entry.created), place, entry.session) for entry in wanted]
-    return [(place, name) for _, place, name in sorted(found, key=lambda job: job[0])]
+        found += [(entry.created, place, entry.session) for entry in wanted]
+    return [(place, name) for _, place, name in stamps.Order(workspace).oldest_first(found, lambda job: job[0])]
 
 
 def prompt(workspace: Workspace, session: str | None, again: bool, imported: bool = False) -> str | None:

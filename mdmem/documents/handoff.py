@@ -9,11 +9,11 @@ from mdmem.errors import Refused, UsageError
 from mdmem.formats import working
 from mdmem.formats.summaries import Summary
 from mdmem.recall import startup
-from mdmem.store import create, identity
+from mdmem.store import create, identity, stamps
 from mdmem.store.history import Commit
 from mdmem.store.workspace import Workspace
 from mdmem.store.write import Change, writing
-from mdmem.text import dates, terms
+from mdmem.text import terms
 
 _SAME_ITEM = 0.8
 
@@ -57,7 +57,7 @@ def _replace(workspace: Workspace, summary: Summary, keep_avoid: bool) -> list[C
     create.ensure_project(workspace)
     if not workspace.project:
         raise UsageError("A handoff belongs to a project, and there is none here. Run `mdmem init` in one.")
-    name, now, origin = workspace.project.name, dates.now(), workspace.writer
+    name, now, origin = workspace.project.name, stamps.now(workspace), workspace.writer
 
     def replaced(text: str) -> str:
         before = working.carried_forward(text, origin, now, Summary(), ())
@@ -85,7 +85,7 @@ def carry_forward(
     """
 
     def carried(text: str) -> str:
-        if dates.is_later(working.handoff_origin(text)[1], time):
+        if stamps.Order(change.workspace).is_later(working.handoff_origin(text)[1], time):
             return working.with_earlier_items(text, origin, time, summary) if is_news else text
         gone = _settled(text, closed, summary.done)
         if not any(summary) and not gone:

@@ -146,6 +146,12 @@ def with_names(text: str, renamed: Mapping[str, str]) -> str:
     return with_projects(text, {names.get(name, name): line for name, line in projects.items()})
 
 
+def with_marks(text: str, names: set[str], mark: str) -> str:
+    """Returns `text` with `mark` at the end of these projects' lines."""
+    marked = {f"- **{_line_name(name)}**" for name in names}
+    return "\n".join(f"{line} ({mark})" if line.partition(" (")[0] in marked else line for line in text.split("\n"))
+
+
 def with_activity(text: str, project: str, day: str, action: str | None) -> str:
     """Returns `text` with a project's latest activity. An empty `action` keeps the last one, and None clears it."""
     projects, name = projects_of(text), _line_name(project)

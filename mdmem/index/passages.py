@@ -58,7 +58,18 @@ def _passages(
             context = " ".join(dict.fromkeys(text.terms(_DATE.sub("", f"{title} {above}"))))
         named = pieces.LABEL.match(words) if not role and ":" in words[:40] else None
         label = text.joined_terms(named[1]) if named else ""
-        yield Passage(first, last, words, text.joined_terms(words), context, label, heading, turn, role, untrusted)
+        yield Passage(
+            first,
+            last,
+            words,
+            text.joined_terms(pieces.with_joined(words)),
+            context,
+            label,
+            heading,
+            turn,
+            role,
+            untrusted,
+        )
 
 
 def _blocks(passages: Iterator[Passage]) -> list[Block]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from html import unescape
 from typing import Any, NamedTuple
 
 from mdmem.formats.documents import Document
@@ -24,6 +25,7 @@ _UNSEEN = re.compile(
     r"|(?<=data:)[\w/+.-]+;base64,[\w+/=]+",
     re.DOTALL | re.MULTILINE,
 )
+_BROKEN = re.compile(r"\w&#?\w+;|&#?\w+;\w|\w[*\xad]+\w")
 _SIGNS_OF_UNSEEN = ("<!--", "%%", "<style", "<script", "<svg", ";base64,")
 _BOOKKEEPING = {
     *("id", "title", "date", "created", "modified", "updated", "tags", "aliases", "entities", "cssclasses"),
@@ -52,6 +54,14 @@ def seen(text: str) -> str:
     if not any(sign in text for sign in _SIGNS_OF_UNSEEN):
         return text
     return _UNSEEN.sub(lambda match: match["code"] or "\n" * match[0].count("\n"), text)
+
+
+def with_joined(words: str) -> str:
+    """Returns Markdown, and then each word that markup breaks up as a reader sees it: `caf&eacute;`, `un**true**`."""
+    if "&" not in words and "*" not in words and "\xad" not in words:
+        return words
+    broken = (word for word in words.split() if len(word) < 100 and _BROKEN.search(word))
+    return " ".join([words, *(re.sub(r"[*\xad]", "", unescape(word)) for word in broken)])
 
 
 def of_page(document: Document, name: str) -> list[Piece]:

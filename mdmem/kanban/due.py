@@ -5,7 +5,8 @@ from calendar import day_name
 
 from mdmem.text import dates
 
-_MARKED = r"@\{([^}]*)\}|@\[\[([^\]]*)\]\]|📅\ufe0f? ?(\d{4}-\d\d-\d\d)|\[due::([^\]]*)\]"
+_TIME = r" ?@@\{[^}]*\}"
+_MARKED = r"(?<!@)@\{([^}]*)\}|@\[\[([^\]]*)\]\]|📅\ufe0f? ?(\d{4}-\d\d-\d\d)|\[due::([^\]]*)\]"
 _MONTH = rf"(?:{'|'.join(f'{month[:3]}(?:{month[3:]})?' for month in dates.MONTHS)})"
 _NUMBER = r"\d\d?(?:st|nd|rd|th)?"
 _DAY = (
@@ -24,7 +25,7 @@ def of(words: str) -> str | None:
 
 def without(words: str) -> str:
     """Returns a card's words without its due day. Another day in them, as in "the invoice for 2026-11-30", stays."""
-    bare = re.sub(_MARKED, "", words).strip()
+    bare = re.sub(f"{_TIME}|{_MARKED}", "", words).strip()
     ending = re.search(_PLAIN, bare)
     is_another_day = ending and bare != words.strip() and re.search(r"\d", ending[0]) and of(ending[0]) != of(words)
     return (bare if is_another_day or not ending else bare[: ending.start()]) or words

@@ -20,6 +20,7 @@ class Kind(Enum):
     OVERFLOW = "cannot take a request this long"
     PLAN = "cannot take a request this long on this key's plan"
     REFUSED = "refused the request"
+    FORBIDDEN = "did not allow the request"
     SERVER = "had a server error"
     UNREACHABLE = "could not be reached"
     TIMEOUT = "timed out"
@@ -31,7 +32,7 @@ class Kind(Enum):
 
 
 TRANSIENT = (Kind.RATE, Kind.SERVER, Kind.UNREACHABLE, Kind.BROKEN)
-OF_THE_REQUEST = (Kind.REFUSED, Kind.EMPTY, Kind.SPENT, Kind.FILTERED)
+OF_THE_REQUEST = (Kind.REFUSED, Kind.FORBIDDEN, Kind.EMPTY, Kind.SPENT, Kind.FILTERED)
 ANOTHER = "choose another model with --model"
 FIXES = {
     Kind.CREDIT: f"add credit, or {ANOTHER}",
@@ -42,7 +43,8 @@ FIXES = {
     Kind.OTHER: "check --model and --api-base",
     Kind.FILTERED: f"{ANOTHER}, or in a chat reword the message",
 }
-QUOTED = (Kind.PLAN, Kind.REFUSED, Kind.SERVER, Kind.OTHER)  # where the provider's words say more than ours
+# Where the provider's words may say more than ours. A status can have many causes, and each provider has its own.
+QUOTED = (Kind.RATE, Kind.PLAN, Kind.REFUSED, Kind.FORBIDDEN, Kind.SERVER, Kind.OTHER)
 
 OVERFLOW = re.compile(
     r"context[ _](length|window|size|limit)|(prompt|input) is too long|too many (input )?tokens"
@@ -51,6 +53,7 @@ OVERFLOW = re.compile(
 )
 BAD_KEY = re.compile(r"api[ _-]?key (is )?not valid|(invalid|incorrect|missing) .{0,20}api[ _-]?key", re.IGNORECASE)
 NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low|no credits remaining", re.IGNORECASE)
+OF_MONEY = re.compile(r"\b(credits?|balance|spending)\b", re.IGNORECASE)
 FILTER = re.compile(r"moderation|flagged|content[ _]?(filter|policy|management)", re.IGNORECASE)
 NO_MODEL = re.compile(r"model_not_found|model\b.{0,80}(not found|does not exist)|invalid model", re.IGNORECASE)
 WRAPPING = re.compile(r"^(?:[\w.]*(?:Error|Exception)\w*\s*[:-]\s*)+")
@@ -90,8 +93,8 @@ def explain(failure: Failure, route: Route) -> ModelError:
         if failure.kind in OF_THE_REQUEST
         else ModelError
     )
-    if failure.kind is Kind.KEY and not os.environ.get(route.key_variable):
-        return error(_without_keys(f"{route.name}{place} needs a key: set {route.key_variable}"))
+    if failure.kind in (Kind.KEY, Kind.FORBIDDEN) and not os.environ.get(route.key_variable):
+        return ModelError(_without_keys(f"{route.name}{place} needs a key: set {route.key_variable}"))
     return error(_without_keys(f"{what}: {_fix(failure.kind, route)}"))
 
 
@@ -107,6 +110,8 @@ def _fix(kind: Kind, route: Route) -> str:
     ollama = route.provider == "ollama_chat"
     if kind is Kind.KEY:
         return f"check {route.key_variable}"
+    if kind is Kind.FORBIDDEN:
+        return f"check what {route.key_variable} may use, or {ANOTHER}"
     if kind is Kind.UNKNOWN:
         if ollama:
             return f"run `ollama pull {route.name.partition('/')[2]}`, or check --model"
@@ -133,7 +138,7 @@ def _kind(error: BaseException, causes: list[BaseException]) -> Kind:
 
 
 def _kind_of_answer(status: object, text: str) -> Kind:
-    if status == 402 or NO_CREDIT.search(text):
+    if status == 402 or NO_CREDIT.search(text) or (status in (403, 429) and OF_MONEY.search(text)):
         return Kind.CREDIT
     if status in (413, 429) and "Request too large for" in text:
         return Kind.PLAN
@@ -145,10 +150,10 @@ def _kind_of_answer(status: object, text: str) -> Kind:
         return Kind.OVERFLOW
     if status == 404 or NO_MODEL.search(text):
         return Kind.UNKNOWN
-    if status in (400, 403) and FILTER.search(text):
+    if status in (400, 403, 500) and FILTER.search(text):
         return Kind.FILTERED
     if status == 403:
-        return Kind.KEY
+        return Kind.FORBIDDEN
     if not isinstance(status, int) or status < 400:
         return Kind.OTHER
     return Kind.SERVER if status >= 500 else Kind.REFUSED

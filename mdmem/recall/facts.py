@@ -23,17 +23,21 @@ class Fact(NamedTuple):
     quote: str  # its terms, joined
     terms: frozenset[str]
     lasting: frozenset[str] = frozenset()  # the terms of the note that replaced it
+    names: frozenset[str] = frozenset()  # in a note that the person rejected: the terms of its proper names
 
     @classmethod
     def of(cls, note: dict[str, Any], heir: str = "") -> "Fact":
         quote, terms = text.joined_terms(note.get("quote") or ""), frozenset(text.terms(note["text"]))
-        return cls(
-            note["id"], note.get("session") or "", note.get("turn") or 0, quote, terms, frozenset(text.terms(heir))
-        )
+        is_rejected = (note.get("retired") or "").endswith("rejected")
+        names = [word for word in note["text"].split()[1:] if word[0].isupper()] if is_rejected else []
+        place = note["id"], note.get("session") or "", note.get("turn") or 0
+        return cls(*place, quote, terms, frozenset(text.terms(heir)), frozenset(text.terms(" ".join(names))))
 
     def is_said(self, sentence: str, session: str, turn: int, role: str, given: dict[str, int] | None) -> bool:
         """True if a sentence of a conversation, given as its joined terms, repeats this fact. Turn 0 is a summary."""
         here = self.session == session
+        if here and not turn and self.names and self.names <= set(sentence.split()):
+            return True  # its summary may put it in any words, but keeps the names
         seen = (here and turn >= self.turn) or turn >= (given or {}).get(self.id, turn + 1)
         at_hand = (here and not turn) or (role == "assistant" and seen)
         return self.is_in(sentence, at_hand, here and turn == self.turn)

@@ -16,7 +16,7 @@ from mdmem.index.source_index import SourceIndex
 from mdmem.recall.facts import REPEATS, SAYS_LITTLE_ELSE, Fact, Past
 from mdmem.text.words import small_talk
 
-_DECIDING = ("id", "text", "quote", "session", "turn")
+_DECIDING = ("id", "text", "quote", "session", "turn", "retired")
 
 
 class Repeats:

@@ -78,10 +78,18 @@ def _file_entries(workspace: Workspace, store: Store, past: list[Fact]) -> list[
         content = current(workspace, store, path, past)
         if section == "Working memory" and store is workspace.project:
             content = working.without_steps_of(content, current(workspace, store, working.HANDOFF, []))
+        elif section == "Working memory":
+            content = working.with_marks(content, _gone(workspace), "its folder has been moved or deleted")
         if section == "Your own notes":
             content = agents.with_ids(store, workspace.agent or "", content)
         entries += [Entry(store.scope, section, entry) for entry in working.entries(content)]
     return entries
+
+
+def _gone(workspace: Workspace) -> set[str]:
+    """Returns the names of projects that were on this machine. Their lines stay: another machine may have them."""
+    is_there = [(known.project.name, known.project.exists()) for known in workspace.config.stores]
+    return {name for name, exists in is_there if not exists and (name, True) not in is_there}
 
 
 def past_facts(notes: list[Note]) -> list[Fact]:

@@ -73,6 +73,8 @@ _SHAPES = (
         rf"(?i){_NAME}{_QUALIFIED}(?:{_ASSIGNED}|{_SAID})"
         rf"(?:(?P<q>[\"'`])(?P<quoted>[^\"'`\n]{{4,500}}?)\\?(?P=q)|{_GUESS})",
     ),
+    ("password", ("pass",), rf"(?i){_PASSWORD} to [\"'`]?{_GUESS}"),
+    ("cookie", ("cookie:",), rf"(?i)cookie: (?:[^\s=]{{1,40}}=\S{{0,200}}; ){{0,9}}?[^\s=]{{1,40}}={_RANDOM}"),
     ("secret", ("pass", "secret", "token", "key"), rf"(?i)(?<![\w-])--[a-z-]{{0,20}}?{_NAME} [\"']?{_GUESS}"),
     ("secret", ("pass", "secret", "token", "key"), rf"(?i)<\w{{0,20}}?{_NAME}>(?P<guess>[^\s<]{{6,500}})</"),
     ("API key", ("_key", "key=", "sig=", '"auth"'), rf"(?:{_KEY_BY_SHAPE})[\"']? ?[:=] ?[\"']?{_RANDOM}"),
@@ -85,7 +87,7 @@ _SHAPES = (
     (
         "access token",
         (),
-        r"(?<![\w./-])(?P<prefixed>(?:[A-Za-z]{2,8}\d?[_.-]){1,3}[A-Za-z0-9]{32,200})(?![\w/+=-]|\.\w)",
+        r"(?<![\w./-])(?P<prefixed>[A-Za-z]{2,8}[_.-](?:[A-Za-z0-9]{1,20}[_.-]){0,2}[A-Za-z0-9]{32,200})(?![\w/+=-]|\.\w)",
     ),
     ("password", ("curl ",), r"curl (?:.{0,200}? )?(?:-u|--user) ?[\"']?[^\s:]{1,100}:(?P<value>[^\s\"']{4,200})"),
     ("password", ("mysql",), r"mysql(?:dump)? (?:.{0,200}? )?-p(?![\d.]+:\d)[\"']?(?P<value>[^\s\"']{4,200})"),
@@ -116,7 +118,7 @@ _ABOUT_A_PASSWORD = (
 _NO_VALUE = (
     r"[A-Z0-9]+(?:_[A-Z0-9]+)+|[\d.,_-]+\w?|[\w.]+[(\[].*|1[Pp]assword|.*\s.*|mem_[0-9a-f]+"
     r"|(?i:(?:sha|md|aes|rsa|base|utf|argon|pbkdf|oauth|bcrypt|[ehr]s)-?\d{1,3}(?:id)?|\d+-?(?:bit|byte|char\w*))"
-    r"(?:-[a-zA-Z-]+)?"
+    r"(?:-[a-zA-Z-]+\d{0,3})?"
 )
 # What a form or a schema says in quotes after "password".
 _LABEL = r"[A-Z_ ]+|(?i:string|text|required|optional|hidden|.*\bpassword\b.*)"

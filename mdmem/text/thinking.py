@@ -6,11 +6,13 @@ from contextlib import suppress
 
 # How each family of models opens its thinking, and how it closes it.
 _MARKS = {
-    **{f"<{tag}>": f"</{tag}>" for tag in ("think", "thinking", "thought", "reasoning", "seed:think")},
+    **{f"<{tag}>": f"</{tag}>" for tag in ("think", "thinking", "thought", "reasoning", "seed:think", "mm:think")},
     "[THINK]": "[/THINK]",
     "◁think▷": "◁/think▷",
     "<|begin_of_thought|>": "<|end_of_thought|>",
     "<|channel|>analysis": "<|channel|>final<|message|>",
+    "<|start|>assistant<|channel|>analysis": "<|channel|>final<|message|>",
+    "<|START_THINKING|>": "<|END_THINKING|>",
     "<|channel>thought": "<channel|>",
 }
 _CLOSED_BY = {opening.lower(): closing for opening, closing in _MARKS.items()}

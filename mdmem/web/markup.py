@@ -3,10 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from html import escape
+from itertools import islice
 from typing import Any
 from urllib.parse import unquote, urlencode
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, reference
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
@@ -16,11 +18,11 @@ _OUTSIDE = re.compile(r"(?i)https?://|mailto:")
 _WIKILINK = re.compile(wikilinks.PATTERN)
 _OUR_MARKS = re.compile(r"(?m)^<!-- mdmem:(?:start|end) -->$|^%% kanban:settings\n```\n\{.*\}\n```\n%%\s*\Z")
 # A comment is dimmed and never hidden, since a model may be sent it. So is the id that ends a block.
-_ASIDE = re.compile(r"<!--(?:(?!<!--|-->).)*-->|(?<= )\^[\w-]+\Z", re.DOTALL)
+_ASIDE = re.compile(r"<!--(?:(?!<!--|-->).)*-->|%%(?:(?!%%).)*%%|(?<= )\^[\w-]+\Z", re.DOTALL)
 _NOTE_ID = re.compile(r"\bmem_[0-9a-f]{10}\b")
 _DEEPEST = 100  # the parser drops what is nested deeper, and by its default that is a list of ten levels
 _EXCERPT = 700  # characters
-_CALLOUT = re.compile(r"\[!([\w-]+)\][+-]?[ \t]*")
+_CALLOUT = re.compile(r"\[!([\w-]+)\]([+-]?)[ \t]*")
 _BOXES = {"[ ] ": "todo", "[x] ": "done", "[X] ": "done"}
 
 
@@ -36,7 +38,7 @@ def render(text: str, first_line: int = 1, links: Mapping[str, str] | None = Non
         if token.type == "inline" and at > 1 and tokens[at - 2].type == "list_item_open":
             _mark_task(tokens[at - 2], token.children or [])
         if token.type == "inline" and at > 1 and tokens[at - 2].type == "blockquote_open":
-            _mark_callout(tokens[at - 2], token)
+            _mark_callout(tokens, at)
     return str(_PARSER.renderer.render(tokens, _PARSER.options, env))
 
 
@@ -59,16 +61,28 @@ def _mark_task(item: Token, words: list[Token]) -> None:
         item.attrs["class"], words[0].content = box, words[0].content[4:]
 
 
-def _mark_callout(quote: Token, first: Token) -> None:
+def _mark_callout(tokens: list[Token], at: int) -> None:
     """Makes a quote that starts with `[!kind]` a callout. Its title is the rest of that line, or the kind."""
+    quote, first = tokens[at - 2], tokens[at]
     words = first.children or []
     if not words or words[0].type != "text" or not (mark := _CALLOUT.match(words[0].content)):
         return
     end = next((at for at, word in enumerate(words) if word.type.endswith("break")), len(words))
     words[0].content = words[0].content[mark.end() :] or mark[1].capitalize() * (end == 1)
     quote.attrs |= {"class": "callout", "data-callout": mark[1].lower()}
-    title = Token("strong_open", "strong", 1, attrs={"class": "title"})
-    first.children = [title, *words[:end], Token("strong_close", "strong", -1), *words[end + 1 :]]
+    tag = "summary" if mark[2] else "strong"
+    title = Token("title_open", tag, 1, attrs={"class": "title"})
+    first.children = [title, *words[:end], Token("title_close", tag, -1), *words[end + 1 :]]
+    if mark[2]:  # it folds, and with `+` starts open
+        quote.attrs |= {"open": ""} if mark[2] == "+" else {}
+        quote.tag = next(token for token in islice(tokens, at, None) if token.level == quote.level).tag = "details"
+        tokens[at - 1].hidden = tokens[at + 1].hidden = True
+
+
+def _find_reference(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """A footnote looks like a link's definition, which is not shown."""
+    is_footnote = state.src.startswith("[^", state.bMarks[line] + state.tShift[line])
+    return not is_footnote and reference(state, line, end, silent)
 
 
 def _find_wikilink(state: StateInline, silent: bool) -> bool:
@@ -145,6 +159,7 @@ def _link_bare_addresses(parser: MarkdownIt) -> None:
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False, "maxNesting": _DEEPEST}).enable(["table", "strikethrough"])
     _link_bare_addresses(parser)
+    parser.block.ruler.at("reference", _find_reference)
     parser.inline.ruler.before("link", "wikilink", _find_wikilink)
     parser.inline.ruler.before("autolink", "aside", _find_aside)
     for rule in (_text, _aside, _wikilink, _link_open, _link_close, _image):

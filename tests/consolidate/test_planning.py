@@ -69,12 +69,14 @@ def test_the_schema_demands_a_text_and_has_its_fields_in_the_examples_order(memo
     [
         lambda model: model.fail(400, "Your request was rejected by the safety system", times=2),
         lambda model: model.fail(403, "Input was flagged by moderation"),
+        lambda model: model.fail(403, "Stopped at the gate"),
+        lambda model: model.fail(500, "Output withheld by the content policy"),
         lambda model: model.fail(400, "maximum context length exceeded"),
         lambda model: model.say("", finish="content_filter"),
         lambda model: model.say(""),
         lambda model: model.say("<think>Never finished", finish="length"),
     ],
-    ids=["refused", "flagged", "too long", "filtered", "empty", "only thinking"],
+    ids=["refused", "flagged", "forbidden", "withheld", "too long", "filtered", "empty", "only thinking"],
 )
 def test_a_conversation_that_the_provider_will_not_take_blocks_no_other(memory, store, model, refuse):
     converse(store, "a riddle", session="first", time="2026-07-01T09:00:00+00:00")

@@ -271,3 +271,28 @@ class TestFailure:
         converse(store, INVOICES)
         with pytest.raises(ModelError, match="mdmem config model"):
             memory.consolidate()
+
+
+@pytest.mark.parametrize("dropped", ["at once", "from the inbox"])
+def test_a_dropped_fact_does_not_come_back_in_the_summarys_other_words(memory, store, dropped):
+    converse(store, "Put the warehouse in Porto. Then label the boxes.")
+    fact = add("The warehouse is in Porto, with 40 docks.", "Put the warehouse in Porto.")
+    answer = plan(fact, summary={"done": ["Settled on Porto as the storage site"], "next": ["Label the boxes"]})
+    if dropped == "at once":
+        memory.consolidate(plan=answer, review=lambda _: None)
+    else:
+        memory.consolidate(plan=answer)
+        memory.reject(memory.review()[0].id)
+    sent = memory.context("which storage site did we settle on?").text
+    assert ("Porto" in sent, "Label the boxes" in sent) == (False, True)
+
+
+def test_what_the_judge_finds_untrue_is_not_reported_as_done(memory, store, model):
+    converse(store, said := "We might move billing to Stripe some day.")
+    summary = {"done": ["Billing runs on Stripe"], "next": ["Decide whether billing runs on Stripe"]}
+    model.judge = None
+    model.say(plan(add("Billing runs on Stripe", said), summary=summary))
+    model.say(json.dumps({"verdicts": [{"op": 1, "reason": "only a thought", "verdict": "no"}]}))
+    memory.consolidate()
+    handoff = (store / "handoff.md").read_text()
+    assert ("Billing runs" in handoff, "Decide whether" in handoff) == (False, True)

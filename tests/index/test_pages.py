@@ -20,6 +20,8 @@ def vault(memory, tmp_path):
         ("# Trip\n\n## Zanzibar\n\n## Notes\n\nNone yet.\n", "zanzibar", "Zanzibar"),
         ("---\nemployer:\n  name: Tarn Mills\n---\nMet once.\n", "tarn mills", "Tarn Mills"),
         ("Will runs the shop.\n", "Will", "Will runs"),
+        ("Meet at the Br&uuml;cke.\n", "Brücke", "Meet"),
+        ("It was un**believ**able.\n", "unbelievable", "It was"),
         (TABLE, "quill", "| Firm | Seats |"),
     ],
 )

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 import pytest
 
 from mdmem import Memory, NotFound, Refused, UsageError, kanban
-from mdmem.kanban import sameness, tasks
+from mdmem.kanban import due, sameness, tasks
 from tests.helpers import assert_sound, git, mdmem, mdmem_json, write
 
 KEY = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -343,3 +343,8 @@ def test_the_board_is_no_back_door_for_a_dead_note(memory):
     memory.forget(id)
     assert not memory.recall("walnut certificate").hits
     assert "pecan" in memory.recall("pecan tape").text and "walnut" not in memory.read("planning/kanban.md")
+
+
+def test_a_cards_time_of_day_is_neither_its_day_nor_its_words():
+    words = "Write the report @{2026-12-31} @@{10:00}"
+    assert (due.of(words), due.without(words)) == ("2026-12-31", "Write the report")

@@ -73,6 +73,23 @@ def test_openai_is_told_to_keep_nothing_and_no_credit_is_called_that(provider, t
     assert asked == [(route, False)]
 
 
+@pytest.mark.parametrize(
+    ("status", "words", "shown"),
+    [
+        (429, "Top up your balance", "no credit"),
+        (403, "The team has hit its spending cap", "no credit"),
+        (403, "Not in your region", "Not in your region"),
+        (429, "Daily allowance used", "Daily allowance used"),
+    ],
+)
+def test_a_status_with_many_causes_names_the_true_one(provider, status, words, shown):
+    model = provider(
+        "openai/gpt-6-sol", lambda *_: (status, {"error": {"message": words}}, JSON | {"Retry-After": "0"})
+    )
+    with pytest.raises(ModelError, match=shown):
+        model.reply(HELLO, max_tokens=50)
+
+
 def test_a_turn_may_end_with_no_words_after_a_tool_but_not_otherwise(server, ask):
     server.say("")
     assert ask(AFTER_A_TOOL, tools=TOOLS).text == ""

@@ -1,5 +1,6 @@
 """What is newer follows from what happened after what, whatever a clock said."""
 
+import json
 import time
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 
 from mdmem.store import history, repo
 from mdmem.text import dates
-from tests.helpers import mdmem, texts
+from tests.helpers import mdmem, plan, texts
 
 YEAR = 365 * 86400
 
@@ -81,3 +82,25 @@ def test_as_of_searches_the_words_that_a_note_had_then(memory, clock, edited):
     assert [hit.text for hit in memory.recall("Postmark", as_of=day).hits] == ["Invoices are sent through Postmark."]
     assert memory.recall("Mailgun", as_of=day).hits == ()
     assert [hit.id for hit in memory.recall("Mailgun").hits] == [note.id]
+
+
+def test_conversations_are_learned_in_the_order_in_which_they_took_place(memory, model, clock):
+    for seconds, port in ((7200, 8080), (0, 9090)):
+        clock(seconds)
+        model.say("Noted.")
+        memory.chat(f"The API port is {port}.")
+    model.otherwise = lambda _: plan()
+    memory.consolidate()
+    assert ("8080" in model.sent(-2), "9090" in model.sent(-1)) == (True, True)
+
+
+def test_a_chat_on_a_slow_clock_closes_a_step_and_replaces_a_note(memory, store, model, clock):
+    memory.handoff(next="Ship the invoice export")
+    old = memory.remember("The API port is 8080.")
+    clock(-3600)
+    model.say("Noted.")
+    memory.chat(said := "The invoice export is out. The API port is 9090.")
+    change = {"op": "supersede", "target": old.id, "text": "The API port is 9090.", "quote": said}
+    memory.consolidate(plan=json.dumps({"ops": [change], "closed": ["Ship the invoice export"]}))
+    assert "Ship the invoice export" not in (store / "handoff.md").read_text()
+    assert texts(memory.list()) == ["The API port is 9090."]

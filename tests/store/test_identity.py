@@ -115,3 +115,11 @@ def test_a_deleted_projects_line_does_not_pass_for_the_next_ones(work, home):
     shutil.rmtree(work)
     opened(make_repository(work)).init()
     assert lines(home) == ["work, moved or deleted"]
+
+
+def test_a_model_is_told_that_a_project_is_gone(work, tmp_path):
+    opened(work).handoff(next=["Bill the first client"])
+    other = opened(make_repository(tmp_path / "other"))
+    assert "deleted" not in other.context("hello").text
+    shutil.rmtree(work)
+    assert "Bill the first client (its folder has been moved or deleted)" in other.context("hello").text

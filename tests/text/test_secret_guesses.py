@@ -20,6 +20,7 @@ GUESSED = f"The demo token is {VALUE}."
         *('putenv("API_KEY", "%s")', r"{\"secret\":\"%s\"}", "{ pass: '%s' }", "'authorization': 'Basic %s12ab'"),
         *("ALTER ROLE app PASSWORD '%s'", "GRANT ALL TO app IDENTIFIED BY '%s'", "helm registry login -p %s host"),
         *("jarsigner -keypass %s app.jar", "%s is the admin password", "Use acme_live_%sB4mN8cR1yH6dF3sG5jK0 there"),
+        *("I changed the password to %s.", "Cookie: theme=dark; sid=%sB4mN8cR1yH"),
     ],
 )
 def test_a_value_in_a_telling_place_is_redacted(place):
@@ -35,6 +36,7 @@ def test_a_value_in_a_telling_place_is_redacted(place):
             "secret: X509Certificate",
         ),
         *("podman run --name mysql -p13306:3306 img", "The token is `--space-200`."),
+        *("Set the password to expire monthly.", "The password is PBKDF2-SHA256 hashed", "Cookie: theme=dark"),
         *(
             "Refund pi_3Mk9Tq2vXw7LpZB4mN8cR1yH",
             f"See req_{'3f9a1c7e' * 4}",

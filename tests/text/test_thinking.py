@@ -9,6 +9,8 @@ FORMS = [
     "[THINK]The secret draft.[/THINK]Hello there.",
     "<|channel|>analysis<|message|>The secret draft.<|end|><|start|>assistant<|channel|>final<|message|>Hello there.",
     "<think></think><think>The secret draft.</think>Hello there.",
+    "<|start|>assistant<|channel|>analysis<|message|>The secret draft.<|channel|>final<|message|>Hello there.",
+    "<|START_THINKING|>The secret draft.<|END_THINKING|>Hello there.",
     "<Think>The secret draft.</Think>Hello there.",
     "The secret draft.\n</think>\n\nHello there.",
     "The secret draft.</think>Hello there.",

@@ -27,6 +27,15 @@ def test_links_and_callouts_are_rendered_as_in_obsidian(visit, memory, store):
     )
 
 
+def test_a_callout_folds_and_a_footnote_is_shown(visit, memory, store):
+    write(store / "context/Kiln.md", "> [!warning]- Hot\n> Wear gloves.\n\nFire slowly.[^1]\n\n[^1]: Overnight\n")
+    page = visit("#file?file=context/Kiln.md")
+    expect(page.get_by_text("[^1]: Overnight")).to_be_visible()
+    assert "gloves" not in page.locator(".callout").inner_text()
+    page.locator(".callout summary").click()
+    assert "gloves" in page.locator(".callout").inner_text()
+
+
 @pytest.mark.parametrize("typed", ["th", "the", "thermocou", "replace therm"])
 def test_search_finds_a_word_that_is_not_complete(memory, typed):
     memory.remember("Replace each thermocouple yearly.")

@@ -57,6 +57,7 @@ export function draw({ file, why, unsaved }, query) {
   const blocks = cited(element, query);
   const whole = blocks.length > 1 && blocks.length === cited(body, { lines: "1-Infinity" }).length;
   (whole ? [body] : blocks).forEach((block) => block.classList.add(whole ? "cited-whole" : "cited"));
+  for (const block of whole ? [] : blocks) block.closest("details.callout")?.setAttribute("open", "");
   return element;
 }
 
