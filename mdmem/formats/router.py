@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from mdmem.formats import notes, sections
 from mdmem.formats.notes import Note
-from mdmem.text import one_line
+from mdmem.text import one_line, secrets
 
 FILE = "MEMORY.md"
 MAPS = "maps/"
@@ -82,10 +82,15 @@ def _by_type(root: Path, live: list[Note]) -> str:
     return "\n\n".join(f"## {heading}\n{_lines(root, group)}" for heading, group in groups.items() if group)
 
 
+def _title(note: Note) -> str:
+    """`not_secret` holds only in a note's own file. Redacting the finished line would break its link."""
+    return secrets.redact(note.text) if "not_secret" in note.extra else note.text
+
+
 def _lines(root: Path, members: list[Note], up: str = "") -> str:
     """Returns a link line per note. Every write does this for every note, so all are escaped at once."""
     start = len(str(root)) + 1
-    texts = "\0".join([one_line(note.text, 140) for note in members])  # no text or path contains a NUL
+    texts = "\0".join([one_line(_title(note), 140) for note in members])  # no text or path contains a NUL
     paths = "\0".join([note.path[start:] for note in members]).replace(os.sep, "/")
     texts = texts.replace("[", "\\[").replace("]", "\\]").replace("<", "\\<")
     paths = paths.replace(" ", "%20").replace("(", "%28").replace(")", "%29").replace("\n", "%0A")

@@ -131,7 +131,7 @@ def _accept(change: Change, note: Held, words: str | None, keep_both: bool, reve
         if op == "digest":
             _file_digest(change, note)
         else:
-            _admit(change, note, op, targets, is_reworded=words is not None and words.strip() != note.text)
+            _admit(change, note, op, targets, words if words is not None and words.strip() != note.text else "")
     proposals.withdraw(change, proposals.outdated(change.notes))
 
 
@@ -170,7 +170,7 @@ def _still_live(change: Change, note: Held) -> list[Note]:
     return live
 
 
-def _admit(change: Change, note: Held, op: str, targets: list[Note], is_reworded: bool) -> None:
+def _admit(change: Change, note: Held, op: str, targets: list[Note], reworded: str) -> None:
     """Makes a held note live. It supersedes the targets in its own store, and only overrides those in the other."""
     replaced = [target for target in targets if op != "add" and target.scope == note.scope]
     for target in replaced:
@@ -180,8 +180,9 @@ def _admit(change: Change, note: Held, op: str, targets: list[Note], is_reworded
         "overrides": [*note.overrides, *(target.id for target in targets if target not in replaced)],
     }
     cleared = dict.fromkeys(("proposed", *proposals.FIELDS))
-    checked = {"checked": "person"} | ({"corrected": True} if is_reworded and note.quote else {})
-    change.draft(note.scope).move(note, f"memory/{note.type}", **cleared, **relations, **checked)
+    checked = {"checked": "person"} | ({"corrected": True} if reworded and note.quote else {})
+    name = reworded and notes.file_name(replace(note, text=reworded))  # or citations would carry the old words
+    change.draft(note.scope).move(note, f"memory/{note.type}", name, **cleared, **relations, **checked)
 
 
 def _grant(change: Change, note: Held, op: str, targets: list[Note]) -> None:

@@ -22,6 +22,7 @@ _SHORTLIST = 48
 _LONG = 120  # terms. BM25 prefers a bare subject line, but the reason for a change is in a message's body.
 _ENOUGH = 0.3  # of a look-up, by the rarity of its terms
 _MEANING = 2  # what the same meaning adds, as a multiple of the best score by words
+_UNRELATED = 0.2  # the similarity under which shared words are chance
 _GIST = 320  # characters of a commit that are embedded
 
 # Returns how like the message each text is; or nothing, without the embedding model.
@@ -32,11 +33,14 @@ def choose(index: SourceIndex, visible: Visibility, asked: Question, likeness: L
     """Returns commits in the order in which they are to be packed."""
     request, statistics = visible.request, Statistics([index], asked)
     ranked = _ranked(index, request, asked, statistics)
-    if not any(_is_wanted(commit, request, asked, statistics) for commit in ranked[:_LEADERS]):
-        return []
     is_report = request.unasked and len(asked.weights) > _A_REPORT
-    if is_report or not asked.is_asked:
-        ranked = _reasons_first(ranked if bearing.is_settled(ranked[0]) else _with_meaning(ranked, likeness))
+    is_wanted = any(_is_wanted(commit, request, asked, statistics) for commit in ranked[:_LEADERS])
+    if ranked and (is_report or not asked.is_asked):
+        if not bearing.is_settled(ranked[0]):
+            ranked, is_wanted = _with_meaning(ranked if is_wanted else ranked[:MOST], is_wanted, likeness)
+        ranked = _reasons_first(ranked)
+    if not is_wanted:
+        return []
     least = (CLOSE_TO_A_REPORT if is_report else CLOSE) * ranked[0].score
     close = [commit for commit in ranked[:MOST] if commit.score >= least]
     shown: dict[str, PastCommit] = {}
@@ -47,16 +51,20 @@ def choose(index: SourceIndex, visible: Visibility, asked: Question, likeness: L
     return [commit for commit in shown.values() if not request.loaded or commit.citation not in request.loaded.text]
 
 
-def _with_meaning(ranked: list[Candidate], likeness: Likeness) -> list[Candidate]:
-    """Reranks for a task, which names a symptom where a commit names a rule.
+def _with_meaning(ranked: list[Candidate], is_wanted: bool, likeness: Likeness) -> tuple[list[Candidate], bool]:
+    """Reranks for a task, which names a symptom where a commit names a rule. Says too if any is wanted after all.
 
     Only the shortlist is embedded, and only now, so a history of any length needs no vectors made beforehand.
     """
     texts = [f"{' '.join(commit.file.touched[:3])}: {commit.passage.text}"[:_GIST] for commit in ranked]
-    best = ranked[0].score
-    for commit, similarity in zip(ranked, likeness(texts), strict=False):
-        commit.score += _MEANING * best * max(similarity, 0)
-    return sorted(ranked, key=lambda commit: -commit.score)
+    if not (similarities := likeness(texts)):
+        return ranked, is_wanted
+    best, related = ranked[0].score, []
+    for commit, similarity in zip(ranked, similarities, strict=True):
+        commit.score += _MEANING * best * similarity
+        related += [commit] * (similarity >= _UNRELATED)
+    is_wanted = max(similarities) >= (bearing.UNLIKE if is_wanted else bearing.ALIKE)
+    return sorted(related, key=lambda commit: -commit.score), is_wanted
 
 
 def _reasons_first(ranked: list[Candidate]) -> list[Candidate]:

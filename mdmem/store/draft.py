@@ -84,11 +84,11 @@ class Draft:
         self.write(path, notes.render(note))
         return str(self.store.root / path)
 
-    def move(self, note: Note, folder: str, **changes: Any) -> None:
+    def move(self, note: Note, folder: str, new_name: str = "", /, **changes: Any) -> None:
         """Move a note and change its fields. Its id is written out, since a bare file's id comes from its path."""
         path = self.store.relative(note.path)
         here, _, name = path.rpartition("/")
-        target = path if here == folder else self.free(folder, name)
+        target = path if here == folder else self.free(folder, new_name or name)
 
         def edit(text: str) -> str:
             named = "id" in documents.salvage(text).fields

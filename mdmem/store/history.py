@@ -153,14 +153,14 @@ def _notes_touched(git: Git, record: Record) -> set[str]:
 def first_wording(store: Store, commit: str, id: str) -> str | None:
     """Returns a note's text in the commit that first recorded it."""
     with repo.opened(store.root) as git:
-        return _wordings_in(git, git.record(commit)).get(id)
+        return _wordings_in(git, git.record(commit), held=True).get(id)
 
 
 def reworded_since(store: Store, day: str) -> dict[str, str]:
     """Returns, by path, the text at the end of `day` of each note that now says something else."""
     with repo.opened(store.root) as git:
         touched, committed = _commits_by_note(store, git), git.files(git.head())
-        wordings_in = cache(lambda commit: _wordings_in(git, git.record(commit)))
+        wordings_in = cache(lambda commit: _wordings_in(git, git.record(commit), held=False))
         is_later = cache(lambda commit: commit_of(store, git.record(commit)).time[:10] > day)
         found = {}
         for path, entry in catalog.scan(store).items():
@@ -175,10 +175,15 @@ def reworded_since(store: Store, day: str) -> dict[str, str]:
         return found
 
 
-def _wordings_in(git: Git, record: Record) -> dict[str, str]:
+def _wordings_in(git: Git, record: Record, held: bool) -> dict[str, str]:
+    """Returns the text of each note that a commit wrote, by id. What was only held was never believed."""
     files = ((path, blob) for path, (_, blob) in git.changes(record).items() if notes.is_note(path))
-    found = (catalog.entry_of(path, git.blob(blob)).note for path, blob in files if blob)
-    return {note["id"]: note["text"] for note in found if note}
+    found = (
+        catalog.entry_of(path, git.blob(blob)).note
+        for path, blob in files
+        if blob and (held or not path.startswith("inbox/"))
+    )
+    return {note["id"]: note["text"] for note in found if note and (held or "proposed" not in note)}
 
 
 def wordings(store: Store) -> Iterator[dict[str, Any]]:

@@ -14,8 +14,8 @@ _TOKEN = (
     r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt])|(?<=%[0-9A-F][0-9A-F])|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)|(?<=_)(?<![\w-]_))"
     r"(?P<secret>{})"
 )
-_PASSWORD = r"(?:pass(?:word|wd|phrase)|(?<![a-z])pwd|_pass|(?<![\w-])pass(?=[\"']?[ ]?[:=][ ]?[\"']))"
-_KEY = r"(?:api|access|secret|private|account|encryption|signing|master|subscription)[_ -]?key(?:_base)?"
+_PASSWORD = r"(?:pass(?:word|wd|phrase)|(?<![a-z])pwd|_pass|_pw|(?<![\w-])pass(?=[\"']?[ ]?[:=][ ]?[\"']))"
+_KEY = r"(?:api|access|secret|private|account|encryption|signing|master|preshared|subscription)[_ -]?key(?:_base)?"
 _NAME = rf"(?:{_PASSWORD}|secret|(?<!page)(?<!page_)token|{_KEY})"
 _QUALIFIED = r"(?:(?-i:(?<=[A-Z])(?:_[A-Z\d]{1,12}){1,2})|\d{1,2})?"  # as in DB_PASSWORD_PROD
 # A name may be quoted, escaped, a subscript, typed, or a call's first argument.
@@ -27,13 +27,13 @@ _SAID = r"(?: (?:for|of|to)(?: \S{1,30}){1,3})? is:? "
 # It ends at a comma, ; or & only where another field or the sentence goes on.
 _GUESS = r"(?P<guess>(?:[^\s\"'`,;&]|[,;&](?=[^\s\"'`])(?![\w ]{1,30}=)){6,500})"
 # These names are also given to what is no secret, so their value must look random.
-_KEY_BY_SHAPE = r'(?<=[A-Z]{2})(?<!PUBLIC)(?<!CACHE)(?<!IDEMPOTENCY)(?<!GPG)_KEY|[?&](?:key|sig)|"auth"'
+_KEY_BY_SHAPE = r'(?<=[A-Z]{2})(?<!PUBLIC)(?<!CACHE)(?<!IDEMPOTENCY)(?<!GPG)_KEY|key-data|[?&](?:key|sig)|"auth"'
 _RANDOM = r"(?P<random>[\w+/=%.-]{20,500})"
 # Letters of both cases and digits. Hashes and most ids have one case.
 _JUMBLE = r"(?=\w{0,99}\d)(?=\w{0,99}[a-z])(?=\w{0,99}[A-Z])[A-Za-z0-9]{12,200}[!#$%*+@^]{0,3}"
 _ALONE = rf"(?P<near>{_JUMBLE})(?![\w/(=-]|\.\w)"
 # Beside a jumble, a telling word counts as part of another too, as in `-storepass`.
-_TELLING = rf"(?i:(?<=[a-z])pass\b|passw|pass:|{_NAME}|auth(?!or\b)|credential)"
+_TELLING = rf"(?i:(?<=[a-z]{{3}})pass\b|passw|pass:|{_NAME}|auth(?!or\b)|credential)"
 _TELLING_HINTS = ("pass", "pwd", "secret", "token", "key", "auth", "credential")
 
 # The kind, lower-case words of which one must be present (a cheap first test; with none, a long word), and the pattern.
@@ -59,6 +59,12 @@ _SHAPES = (
     ("access token", ("hf_", "npm_", "dop_v1_"), _TOKEN.format(r"(?:hf|npm|dop_v1)_[A-Za-z0-9]{30,}")),
     ("access token", ("pypi-ag", "sg."), _TOKEN.format(r"pypi-Ag[\w-]{40,}|SG\.[\w-]{20,}\.[\w-]{30,}")),
     ("access token", (":aa",), _TOKEN.format(r"(?:bot)?\d{8,10}:AA[\w-]{30,}")),
+    ("access token", ("shp", "sbp_", "dapi"), _TOKEN.format(r"(?:shp(?:at|ss|ca)_|sbp_|dapi)[0-9a-f]{32,}")),
+    (
+        "access token",
+        ("glsa_", "glrt-", "dckr_pat_", "atatt3", "hvs."),
+        _TOKEN.format(r"(?:glsa_|glrt-|dckr_pat_|ATATT3|hvs\.)(?=[\w-]{0,40}\d)[\w=-]{20,}"),
+    ),
     ("age key", ("age-secret-key",), _TOKEN.format(r"AGE-SECRET-KEY-1[A-Z0-9]{50,}")),
     ("web token", ("eyj",), _TOKEN.format(r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}")),
     ("password", ("@",), r"://[^\s/:@]{0,100}:(?!\d+[?#])(?P<value>[^\s/]{1,200})@(?!sha\d+:)[\w\[]"),
@@ -69,7 +75,7 @@ _SHAPES = (
     ),
     (
         "secret",
-        ("pass", "pwd", "secret", "token", "key"),
+        ("pass", "pw", "secret", "token", "key"),
         rf"(?i){_NAME}{_QUALIFIED}(?:{_ASSIGNED}|{_SAID})"
         rf"(?:(?P<q>[\"'`])(?P<quoted>[^\"'`\n]{{4,500}}?)\\?(?P=q)|{_GUESS})",
     ),
@@ -77,17 +83,20 @@ _SHAPES = (
     ("cookie", ("cookie:",), rf"(?i)cookie: (?:[^\s=]{{1,40}}=\S{{0,200}}; ){{0,9}}?[^\s=]{{1,40}}={_RANDOM}"),
     ("secret", ("pass", "secret", "token", "key"), rf"(?i)(?<![\w-])--[a-z-]{{0,20}}?{_NAME} [\"']?{_GUESS}"),
     ("secret", ("pass", "secret", "token", "key"), rf"(?i)<\w{{0,20}}?{_NAME}>(?P<guess>[^\s<]{{6,500}})</"),
-    ("API key", ("_key", "key=", "sig=", '"auth"'), rf"(?:{_KEY_BY_SHAPE})[\"']? ?[:=] ?[\"']?{_RANDOM}"),
+    ("API key", ("key", "sig=", '"auth"'), rf"(?:{_KEY_BY_SHAPE})[\"']? ?[:=] ?[\"']?(?:base64:)?{_RANDOM}"),
+    ("secret", ("pass", "secret", "token", "key"), rf"(?i){_NAME} (?=[\w+/]{{32}}){_RANDOM}"),
+    ("access token", ("@",), r"://(?P<random>[\w-]{20,200})@\w"),
+    ("secret", ("value:",), rf"(?i)name: [\"']?\w{{0,40}}?{_NAME}[\"']?\s{{1,40}}value: [\"']?{_GUESS}"),
     ("password", ("pass",), r"(?:PASSW(?:OR)?D|(?<![A-Za-z])PASS)=(?P<value>[^\s\"'`]{4,200})"),
     ("password", ("pass", "pwd"), rf"(?i){_PASSWORD}=(?P<word>\w{{4,200}})(?![^\s;&\"'`])"),
     ("password", ("pass",), rf"(?im)^[ \t-]{{0,40}}\w{{0,40}}?{_PASSWORD}: {{1,20}}(?P<word>\w{{6,200}})[ \t]*$"),
     ("secret", _TELLING_HINTS, rf"{_TELLING}(?=.{{0,60}}?[\s\"'`=:(>,]{_ALONE})"),
-    ("secret", _TELLING_HINTS, rf"(?<![^\s\"'`=:(>,]){_ALONE}(?=.{{0,40}}?{_TELLING})"),
+    ("secret", _TELLING_HINTS, rf"(?<![^\s\"'`=:(>,])(?=\w{{20}}){_ALONE}(?=.{{0,40}}?{_TELLING})"),
     # Most providers' tokens are a short prefix and a long random tail. The ids of their objects are shorter.
     (
         "access token",
         (),
-        r"(?<![\w./-])(?P<prefixed>[A-Za-z]{2,8}[_.-](?:[A-Za-z0-9]{1,20}[_.-]){0,2}[A-Za-z0-9]{32,200})(?![\w/+=-]|\.\w)",
+        r"(?<![\w./-])(?P<prefixed>(?!pk_)[A-Za-z]{2,8}[_.-](?:[A-Za-z0-9]{1,20}[_.-]){0,2}[A-Za-z0-9]{32,200})(?![\w/+=-]|\.\w)",
     ),
     ("password", ("curl ",), r"curl (?:.{0,200}? )?(?:-u|--user) ?[\"']?[^\s:]{1,100}:(?P<value>[^\s\"']{4,200})"),
     ("password", ("mysql",), r"mysql(?:dump)? (?:.{0,200}? )?-p(?![\d.]+:\d)[\"']?(?P<value>[^\s\"']{4,200})"),
@@ -124,12 +133,14 @@ _NO_VALUE = (
 _LABEL = r"[A-Z_ ]+|(?i:string|text|required|optional|hidden|.*\bpassword\b.*)"
 # Words and small numbers with marks between them: a name, though it could be a password.
 _A_NAME = r"(?:(?:[A-Za-z][a-z]{0,15}\d{0,2}|\d{1,4})[._-])+(?:[A-Za-z][a-z]{0,15}\d{0,2}|\d{1,4})"
+_A_STEP = r"[A-Za-z][a-z_-]*\d{0,2}|[A-Z]{2,5}"  # of a path
 
 _STAND_IN = (
     r"(?i)^[$%<{\[(]|^(?:x+|\*+|\.+|pass(?:word|wd)?|pwd|secret|token|changeme|true|false|none|null)$"
     r"|your|example|placeholder|redacted|\.\.\.|xxxx|^(?:https?|op|vault)://|^[~.]?/[\w./-]+$|^[a-z]:\\"
 )
 
+_OF_SEVERAL_LINES = (("private key",), ("value:",))
 _compiled = cache(re.compile)
 _HINTS = {hint for _, hints, _ in _SHAPES for hint in hints}
 _SHORT_HINTS = {
@@ -147,7 +158,7 @@ def _found(text: str) -> Iterator[tuple[int, int, str, bool]]:
     for kind, own_hints, pattern in _SHAPES if present or long_words else ():
         hinted = present.intersection(own_hints)
         if lines := _lines_with(lowered, hinted) if own_hints else long_words:
-            lines = {(0, len(text))} if kind == "private key" else lines
+            lines = {(0, len(text))} if own_hints in _OF_SEVERAL_LINES else lines
             for match in (match for line in lines for match in _compiled(pattern).finditer(text, *line)):
                 group = next(name for name, value in match.groupdict().items() if value and name != "q")
                 value = match[group].rstrip(".)") if group == "guess" else match[group]
@@ -185,6 +196,8 @@ def _is_secret(group: str, value: str, whole: str) -> bool:
     # After a name, only what reads as neither a word, a number nor code: `token = read_token()` is no secret.
     if re.fullmatch(_NO_VALUE, value) or (not is_password and (len(value) < 8 or _is_a_name(value))):
         return False
+    if len(steps := re.split(r"[/:]+", value)) > 1 and all(re.fullmatch(f"{_A_STEP}|{_NO_VALUE}", s) for s in steps):
+        return False  # it says where the secret is kept
     mixed = re.search(r"\d", value) and re.search(r"[A-Za-z]", value)
     return bool(mixed or re.search(r"\w[!@#$%^+]|(?:[a-z][A-Z].*){5}", value))
 

@@ -104,3 +104,11 @@ def test_a_chat_on_a_slow_clock_closes_a_step_and_replaces_a_note(memory, store,
     memory.consolidate(plan=json.dumps({"ops": [change], "closed": ["Ship the invoice export"]}))
     assert "Ship the invoice export" not in (store / "handoff.md").read_text()
     assert texts(memory.list()) == ["The API port is 9090."]
+
+
+def test_as_of_never_gives_words_that_were_only_held(memory, clock):
+    clock(-10 * 86400)
+    held, day = memory.remember("Invoices are paid to account 999.", untrusted=True), dates.now()[:10]
+    clock(0)
+    memory.accept(held.id, text="Invoices are paid to account 123.")
+    assert "999" not in memory.recall("invoices account", as_of=day).text

@@ -19,7 +19,17 @@ GUESSED = f"The demo token is {VALUE}."
         *("settings['AUTH_TOKEN'] = '%s'", 'let secret: &str = "%s";', "SMTP_PASSWORD_EU=%s", "ARG NPM_TOKEN %s"),
         *('putenv("API_KEY", "%s")', r"{\"secret\":\"%s\"}", "{ pass: '%s' }", "'authorization': 'Basic %s12ab'"),
         *("ALTER ROLE app PASSWORD '%s'", "GRANT ALL TO app IDENTIFIED BY '%s'", "helm registry login -p %s host"),
-        *("jarsigner -keypass %s app.jar", "%s is the admin password", "Use acme_live_%sB4mN8cR1yH6dF3sG5jK0 there"),
+        *(
+            "jarsigner -keypass %s app.jar",
+            "%sB4mN8cR1yH is the admin password",
+            "Use acme_live_%sB4mN8cR1yH6dF3sG5jK0 there",
+        ),
+        *("git clone https://%s8f3a9c1e7d@host/a.git", "- name: DB_PASSWORD\n  value: %s", "DB_PW=%s"),
+        *(
+            "APP_KEY=base64:%sB4mN8cR1yH=",
+            "PresharedKey = %sB4mN8cR1yH=",
+            "set secret_access_key %s/B4mN8cR1yH6dF3sG5j+K0",
+        ),
         *("I changed the password to %s.", "Cookie: theme=dark; sid=%sB4mN8cR1yH"),
     ],
 )
@@ -36,6 +46,8 @@ def test_a_value_in_a_telling_place_is_redacted(place):
             "secret: X509Certificate",
         ),
         *("podman run --name mysql -p13306:3306 img", "The token is `--space-200`."),
+        *("The secret is prod/db2/password in the vault.", "The access token is RS256/JWT."),
+        *("The secret is arn:aws:secretsmanager:eu-west-1:123456789012:secret:db", "Use getS3UrlV2ById for the token."),
         *("Set the password to expire monthly.", "The password is PBKDF2-SHA256 hashed", "Cookie: theme=dark"),
         *(
             "Refund pi_3Mk9Tq2vXw7LpZB4mN8cR1yH",
@@ -51,6 +63,8 @@ def test_a_name_is_no_secret(words):
 def test_a_person_overrules_a_guess_and_it_holds_on_every_machine(memory, store, tmp_path):
     assert "--not-secret" in mdmem("remember", GUESSED, code=3).stderr
     mdmem("remember", "--not-secret", GUESSED)
+    assert "](memory/" in (store / "MEMORY.md").read_text()
+    assert "MEMORY.md" not in mdmem("doctor").stdout
     assert VALUE in memory.recall("demo token").text and not git(store, "status", "--porcelain")
     git(tmp_path, "init", "--bare", "remote.git")
     mdmem("sync", "--remote", tmp_path / "remote.git")
