@@ -84,8 +84,10 @@ def diagnose(error: BaseException) -> Failure:
 def explain(failure: Failure, route: Route) -> ModelError:
     place = f" at {route.endpoint}" if route.endpoint else ""
     what = f"{route.name}{place} {failure.kind.value}"
-    if failure.kind in QUOTED and failure.detail:
-        what += f" ({one_line(failure.detail)})"
+    words = f" ({one_line(failure.detail)})" if failure.kind in QUOTED and failure.detail else ""
+    fix = _fix(failure.kind, route)
+    # Scripts that retry look for "is rate limited: wait", so nothing comes between those words.
+    message = f"{what}: {fix}{words}" if failure.kind is Kind.RATE else f"{what}{words}: {fix}"
     error = (
         WindowExceeded
         if failure.kind in (Kind.OVERFLOW, Kind.PLAN)
@@ -95,7 +97,7 @@ def explain(failure: Failure, route: Route) -> ModelError:
     )
     if failure.kind in (Kind.KEY, Kind.FORBIDDEN) and not os.environ.get(route.key_variable):
         return ModelError(_without_keys(f"{route.name}{place} needs a key: set {route.key_variable}"))
-    return error(_without_keys(f"{what}: {_fix(failure.kind, route)}"))
+    return error(_without_keys(message))
 
 
 def one_line(detail: str, limit: int = 200) -> str:
