@@ -1,6 +1,7 @@
 """Every test gets a home of its own, no keys, and no way to reach the person's git settings or Ollama."""
 
 import os
+import signal
 import socket
 from pathlib import Path
 
@@ -23,6 +24,11 @@ _PRIVATE = (
     "_CONFIG_DIR",
     "CODEX_HOME",
 )
+
+
+def pytest_configure():
+    # A run in the background inherits an ignored Ctrl-C, and would pass that on to the programs under test.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -86,7 +86,7 @@ def explain(failure: Failure, route: Route) -> ModelError:
     what = f"{route.name}{place} {failure.kind.value}"
     words = f" ({one_line(failure.detail)})" if failure.kind in QUOTED and failure.detail else ""
     fix = _fix(failure.kind, route)
-    # Scripts that retry look for "is rate limited: wait", so nothing comes between those words.
+    # A script may look for "is rate limited: wait", so nothing comes between those words.
     message = f"{what}: {fix}{words}" if failure.kind is Kind.RATE else f"{what}{words}: {fix}"
     error = (
         WindowExceeded

@@ -37,7 +37,7 @@ def is_settled(candidate: Candidate) -> bool:
 
 def bears(candidate: Candidate, question: Question, statistics: Statistics) -> bool:
     """True if a passage or a commit is worth sending though nobody asked for it."""
-    if question.period and candidate.signals.get("date") and question.is_asked:
+    if question.period and candidate.signals.get("date") and question.asks_of_its_days:
         return candidate.file.kind != "commit" or question.period.first < date.today()
     if (
         (borrowed := question.borrowed)

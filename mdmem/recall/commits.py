@@ -14,7 +14,6 @@ MOST = 8
 AMENDS = 2.5  # the shared words, by `Statistics.rarity`, that put a later commit on the same matter
 CLOSE = 0.6  # the share of the best commit's score that another needs
 CLOSE_TO_A_REPORT = 0.4  # a report has many words, so its best match is less sure to be the one that matters
-_A_REPORT = 12  # terms. A longer message describes work to be done, even if it asks something on the way.
 _LEADERS = 3
 _MOST_AMENDMENTS = 3
 _SAME_FILE, _NO_REASON = 0.4, 0.6
@@ -33,15 +32,14 @@ def choose(index: SourceIndex, visible: Visibility, asked: Question, likeness: L
     """Returns commits in the order in which they are to be packed."""
     request, statistics = visible.request, Statistics([index], asked)
     ranked = _ranked(index, request, asked, statistics)
-    is_report = request.unasked and len(asked.weights) > _A_REPORT
     is_wanted = any(_is_wanted(commit, request, asked, statistics) for commit in ranked[:_LEADERS])
-    if ranked and (is_report or not asked.is_asked):
+    if ranked and (asked.is_report or not asked.is_asked):
         if not bearing.is_settled(ranked[0]):
             ranked, is_wanted = _with_meaning(ranked if is_wanted else ranked[:MOST], is_wanted, likeness)
         ranked = _reasons_first(ranked)
     if not is_wanted:
         return []
-    least = (CLOSE_TO_A_REPORT if is_report else CLOSE) * ranked[0].score
+    least = (CLOSE_TO_A_REPORT if asked.is_report else CLOSE) * ranked[0].score
     close = [commit for commit in ranked[:MOST] if commit.score >= least]
     shown: dict[str, PastCommit] = {}
     for at, commit in enumerate(close):

@@ -94,7 +94,7 @@ def _bearing(
         if "link" in candidate.signals or choice in said_since:
             return speak or bool(notes)
         if candidate.file.note:
-            return candidate.path in paths or (question.is_asked and "date" in candidate.signals)
+            return candidate.path in paths or (question.asks_of_its_days and "date" in candidate.signals)
         # A task wants a pointer into the documents. Only a question is worth a budget's worth of them.
         return candidate in sure[:MOST_NOTES] if candidate.file.kind == "document" and not question.is_asked else speak
 

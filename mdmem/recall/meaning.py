@@ -23,6 +23,9 @@ NEAREST_NOTES = 64
 NOTES_SECONDS, PASSAGES_SECONDS = 3.0, 0.4
 BACKLOG = 400  # blocks
 _COMMON = 0.1
+# The passages that a long matter and a short one take, each with the similarity that its best run gains by chance.
+_RUNS = ((16, 0.0), (6, 0.04))
+_MATCHING = 3  # the passages of a conversation that stand for its topic
 _UNRELATED = 0.15  # the most that a message and an arbitrary note should have in common
 
 
@@ -100,6 +103,17 @@ class Meaning:
             candidate.similarity = similarity
             related = similarity >= RELATED or candidate.near or candidate.signals["date"]
             candidate.signals["meaning"] = signal if related else 0.0
+        if candidates[0].file.kind == "transcript":
+            self._score_as_a_whole(matrix, candidates)
+
+    def _score_as_a_whole(self, matrix: Matrix, candidates: list[Candidate]) -> None:
+        """Sets `gist` and `on_topic`. Any one turn may be like a message by chance, and a run of them seldom is."""
+        matching = matrix[np.argsort(matrix @ self._message)[-_MATCHING:]]
+        topic = normalised(matching.sum(axis=0) + self._message)
+        for at, candidate in enumerate(candidates):
+            runs = (_around(matrix, at, length) @ self._message - chance for length, chance in _RUNS)
+            candidate.gist = float(max(runs))
+            candidate.on_topic = float(matrix[at] @ topic)
 
     def _signals(self, matrix: Matrix) -> list[float]:
         centred, rows = normalised(matrix - self._centre), len(matrix)
@@ -107,3 +121,9 @@ class Meaning:
             with_neighbours = np.eye(rows) + sum(weight * np.eye(rows, k=offset) for offset, weight in NEIGHBOURS)
             centred = normalised(with_neighbours.astype(np.float32) @ centred)
         return list((centred @ self._query).tolist())
+
+
+def _around(matrix: Matrix, at: int, length: int) -> Matrix:
+    """Returns the mean direction of the rows around one."""
+    start = max(min(at - length // 2, len(matrix) - length), 0)
+    return normalised(matrix[start : start + length].sum(axis=0))

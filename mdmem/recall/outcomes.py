@@ -1,45 +1,63 @@
 """How an old conversation ended. A message matches its opening complaint, and what was settled comes later."""
 
-from collections import Counter
+from collections.abc import Container
 from itertools import islice
 from operator import itemgetter
 
 from mdmem import text
-from mdmem.index.source_index import SourceIndex
-from mdmem.recall import frame, question
+from mdmem.recall import amendments, frame
 from mdmem.recall.gate import CLOSE, Decision
 from mdmem.recall.question import Question
-from mdmem.recall.scoring import Candidate, Statistics, score_block
+from mdmem.recall.scoring import Candidate
 from mdmem.recall.visibility import Choice, Visibility
 from mdmem.text.words import is_small_talk
 
-AMENDS = 2.5  # the shared words, by `Statistics.rarity`, that put a later turn on the same matter
 RIVAL = 0.88  # the share of the best conversation's score at which a second one is given too
+SAME_MATTER = 0.46  # the gist at which a conversation is given for a report, whatever its words
+RIVAL_IN_GIST = 0.06  # how far behind the best a second conversation may be
+# A conversation's last turns are about something else if each is under the first of these, and their mean the second.
+ON_TOPIC, OFF_TOPIC = 0.35, 0.2
 REACH = 20  # turns after the last match. Beyond them, a long conversation has moved on.
 _OF_THE_PERSON = 0.4  # their turns count as this much nearer to the end, since it is they who decide
 _A_TURN = 40  # tokens
 _MOST_AMENDMENTS = 3
-_LATER_BLOCKS = 6
-_MOST_READ = 2400  # characters of an outcome that later conversations are searched for
 
 
-def added_to(decision: Decision, visible: Visibility, ranked: list[Candidate]) -> Decision:
+def added_to(
+    decision: Decision, visible: Visibility, asked: Question, ranked: list[Candidate], scored: list[Candidate]
+) -> Decision:
     """Adds the outcomes of the conversations that match best, and of a later one on the same matter."""
-    if not visible.request.gate or decision.reason or decision.notes or not decision.passages:
+    past = [match for match in ranked if _is_past(match, visible)]
+    if not visible.request.gate or not past or decision.notes or (decision.reason and not decision.found_no_passage):
         return decision
+    by_gist = asked.is_report and all(match.gist is not None for match in past)
+    conversations = _nearest_in_gist(past) if by_gist else _best_conversations(past)
+    if not (_sends_one(decision, visible) or (by_gist and _gist(conversations[0]) >= SAME_MATTER)):
+        return decision
+    if not decision.leaders:
+        if not (leaders := tuple(islice(visible.choices(conversations[0], asked), 1))):
+            return decision
+        decision = decision._replace(tier=2, reason="", leaders=leaders, passages=leaders)
+    endings = [_outcome(visible, matches, scored) for matches in conversations]
+    amendment = _amendments(visible, conversations[0][0], [choice for _, choice in endings[0]])
+    placed = [(place * (far + _A_TURN), choice) for place, ending in enumerate(endings, 1) for far, choice in ending]
+    outcome = [choice for _, choice in sorted(placed, key=itemgetter(0))]
+    return decision._replace(amendment=amendment, outcome=outcome, is_asked=decision.is_asked and not asked.is_report)
+
+
+def _outcome(visible: Visibility, matches: list[Candidate], scored: list[Candidate]) -> list[tuple[float, Choice]]:
+    best = matches[0]
+    turns = [match.passage.turn for match in matches if match.score >= best.score / 2]
+    moved_on = _moved_on([turn for turn in scored if turn.index is best.index and turn.file.path == best.file.path])
+    return _ending(visible, best, min(turns), max(turns), frame.SETTLED, best.score, moved_on)
+
+
+def _sends_one(decision: Decision, visible: Visibility) -> bool:
+    """True if the gate sends passages, and an old conversation is among the best of them."""
+    if not decision.passages:
+        return False
     passages = [choice.candidate for choice in decision.leaders if not choice.candidate.file.note]
-    close = (match for match in passages if match.score >= CLOSE * passages[0].score)
-    if not any(_is_past(match, visible) for match in close):
-        return decision
-    endings, amendment = [], []
-    for place, matches in enumerate(_best_conversations([match for match in ranked if _is_past(match, visible)]), 1):
-        best = matches[0]
-        turns = [match.passage.turn for match in matches if match.score >= best.score / 2]
-        ending = _ending(visible, best, min(turns), max(turns), frame.SETTLED, best.score)
-        endings += [(place * (distance + _A_TURN), choice) for distance, choice in ending]
-        amendment += _amendments(visible, best, [choice for _, choice in ending]) if place == 1 else []
-    outcome = [choice for _, choice in sorted(endings, key=itemgetter(0))]
-    return decision._replace(amendment=amendment, outcome=outcome)
+    return any(_is_past(match, visible) for match in passages if match.score >= CLOSE * passages[0].score)
 
 
 def _is_past(match: Candidate, visible: Visibility) -> bool:
@@ -48,27 +66,62 @@ def _is_past(match: Candidate, visible: Visibility) -> bool:
     return match.file.kind == "transcript" and not match.passage.untrusted and not is_this_one
 
 
-def _best_conversations(matches: list[Candidate]) -> list[list[Candidate]]:
-    """Returns the matches in the best conversation, and in a close rival. One good line does not make it the best."""
+def _grouped(matches: list[Candidate]) -> list[list[Candidate]]:
     grouped: dict[str, list[Candidate]] = {}
     for match in matches:
         grouped.setdefault(match.path, []).append(match)
+    return list(grouped.values())
+
+
+def _best_conversations(matches: list[Candidate]) -> list[list[Candidate]]:
+    """Returns the matches in the best conversation, and in a close rival. One good line does not make it the best."""
 
     def score(same: list[Candidate]) -> float:
         words, meaning = (max(match.signals.get(name, 0) for match in same) for name in ("file", "meaning"))
         return same[0].score + 4 * (words + meaning)
 
-    best = sorted(grouped.values(), key=score, reverse=True)[:2]
+    best = sorted(_grouped(matches), key=score, reverse=True)[:2]
     return [same for same in best if score(same) >= RIVAL * score(best[0])]
 
 
+def _nearest_in_gist(matches: list[Candidate]) -> list[list[Candidate]]:
+    """Does the same for a report, which tells of an old matter in new words, so that shared words count for little."""
+
+    def score(same: list[Candidate]) -> float:
+        return _gist(same) + 0.04 * same[0].score + 0.2 * max(match.signals.get("file", 0) for match in same)
+
+    best = sorted(_grouped(matches), key=score, reverse=True)[:2]
+    return [same for same in best if score(same) >= score(best[0]) - RIVAL_IN_GIST]
+
+
+def _gist(matches: list[Candidate]) -> float:
+    return max(match.gist or 0 for match in matches)
+
+
+def _moved_on(turns: list[Candidate]) -> set[int]:
+    """Returns the numbers of a conversation's last turns, if they are about something else."""
+    tail: list[Candidate] = []
+    found: set[int] = set()
+    for turn in sorted(turns, key=lambda turn: -turn.passage.first):
+        if turn.on_topic is None or turn.on_topic >= ON_TOPIC:
+            break
+        tail.append(turn)
+        if turn.passage.role == "user" and sum(turn.on_topic or 0 for turn in tail) < OFF_TOPIC * len(tail):
+            found = {turn.passage.turn for turn in tail}
+    return found
+
+
 def _ending(
-    visible: Visibility, match: Candidate, first: int, last: int, mark: str, score: float
+    visible: Visibility, match: Candidate, first: int, last: int, mark: str, score: float, moved_on: Container[int] = ()
 ) -> list[tuple[float, Choice]]:
-    """Returns the passages that follow the turn `first`, each with its distance from the end, nearest first."""
+    """Returns the passages that follow the turn `first`, each with its distance from the end, nearest first.
+
+    The turns in `moved_on` count as the farthest. They are not dropped, as a rule may be in quite other words.
+    """
     choices = visible.whole_file(match.index, match.file.path)
     after = [choice for choice in choices if first < choice.candidate.passage.turn <= last + REACH]
     distance, ranked = 0, []
+    after.sort(key=lambda choice: choice.candidate.passage.turn not in moved_on)
     for choice in reversed(after):
         is_theirs = choice.candidate.passage.role == "user"
         if is_theirs or not is_small_talk(choice.text):
@@ -84,45 +137,9 @@ def _amendments(visible: Visibility, match: Candidate, outcome: list[Choice]) ->
     found: list[Choice] = []
     score = match.score
     for _ in range(_MOST_AMENDMENTS):
-        if not (later := _amendment(visible, match, outcome)):
+        if not (later := amendments.after(visible, match, [choice.candidate.passage for choice in outcome])):
             break
         turn = later.passage.turn
         ending = [choice for _, choice in _ending(visible, later, turn - 1, turn, frame.LATER, score)]
         found, match, outcome = ending + found, later, ending + outcome
     return found
-
-
-def _amendment(visible: Visibility, match: Candidate, outcome: list[Choice]) -> Candidate | None:
-    """Returns where a later conversation takes up an outcome. It speaks of the rule, not of the first complaint."""
-    about = question.about(" ".join([match.passage.text, *(choice.text for choice in outcome)])[:_MOST_READ])
-    own = visible.whole_file(match.index, match.file.path)
-    here = Counter(term for choice in own for term in set(choice.candidate.passage.terms.split()))
-    elsewhere = {term: 1.0 for term in about.weights if match.index.frequency(term)[1] > here[term]}
-    about = about._replace(weights=elsewhere)
-    statistics = Statistics([match.index], about)
-    found = [
-        candidate
-        for candidate in _later_passages(visible, match.index, match, about, statistics)
-        if candidate.own and not candidate.passage.untrusted
-    ]
-    best = max(found, key=lambda candidate: statistics.rarity(candidate.own), default=None)
-    return best if best and statistics.rarity(best.own) >= AMENDS else None
-
-
-def _later_passages(
-    visible: Visibility, index: SourceIndex, match: Candidate, about: Question, statistics: Statistics
-) -> list[Candidate]:
-    loaded, spellings = visible.request.loaded, set(statistics.spellings)
-    rows = (
-        row for rows in (index.matching(statistics.telling) if statistics.terms else ()) for row in islice(rows, 48)
-    )
-    later = (
-        (file, block)
-        for file, block in rows
-        if file.kind == "transcript"
-        and (file.date, file.session) > (match.file.date, match.file.session)
-        and not (loaded and file.session == loaded.session)
-        and visible.admits(index, file)
-    )
-    blocks = ((file, visible.censored(index, file, block, spellings)) for file, block in islice(later, _LATER_BLOCKS))
-    return [candidate for file, block in blocks for candidate in score_block(index, file, block, about, statistics)]

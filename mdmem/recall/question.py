@@ -19,6 +19,7 @@ DATE_WEIGHT = 0.3  # the words of a date may be in the text too, but are not wha
 _EARLIER_WEIGHT = 0.6
 _AS_A_NAME = r"(?<=\w )[A-Z][A-Za-z]+\b|\b[A-Z]{2,}\b|[`\"“][A-Za-z]+[`\"”]"
 _MOST_NAMES = 2
+_A_REPORT = 12  # terms
 _POINTING = {"that", "it", "this", "those", "these", "they", "them", "there", "he", "she", "him", "her", "its", "their"}
 
 
@@ -32,6 +33,7 @@ class Question(NamedTuple):
     asks_when: bool
     is_asked: bool  # a question or a look-up, and not a task or a remark
     unfinished: str = ""  # the one of `weights` that is still being typed
+    is_report: bool = False  # it describes work to be done, even if it asks something on the way
 
     @property
     def subject(self) -> set[str]:
@@ -42,6 +44,11 @@ class Question(NamedTuple):
     def borrowed(self) -> set[str]:
         """The terms that a follow-up takes from the message before."""
         return {term for term, weight in self.weights.items() if weight == _EARLIER_WEIGHT}
+
+    @property
+    def asks_of_its_days(self) -> bool:
+        """True if being from the days named is reason enough to be sent. In a report they only say when it happened."""
+        return self.is_asked and not self.is_report
 
     def names(self, terms: str) -> bool:
         """True if the question has all of these terms, which are given joined."""
@@ -70,7 +77,8 @@ def read(request: Request, follows_up: bool = False) -> Question:
     pairs = tuple(dict.fromkeys(pairwise(terms)))[:MOST_TERMS]
     asks_when = query.lower().lstrip().removeprefix("and ").startswith(_WHEN)
     is_asked = not request.unasked or bool(re.search(english.ASKING, query.lower()))
-    return Question(weights, period, files, small_talk, words, pairs, asks_when, is_asked, unfinished)
+    is_report = request.unasked and len(weights) > _A_REPORT
+    return Question(weights, period, files, small_talk, words, pairs, asks_when, is_asked, unfinished, is_report)
 
 
 def _unfinished(query: str) -> str:

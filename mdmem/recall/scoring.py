@@ -93,7 +93,7 @@ class Statistics:
 
 
 class Candidate:
-    __slots__ = ("file", "index", "near", "own", "passage", "score", "signals", "similarity")
+    __slots__ = ("file", "gist", "index", "near", "on_topic", "own", "passage", "score", "signals", "similarity")
 
     def __init__(self, index: SourceIndex, file: File, passage: Passage) -> None:
         self.index = index
@@ -105,6 +105,9 @@ class Candidate:
         self.own: dict[str, float] = {}
         self.near = 0.0
         self.similarity: float | None = None  # of its embedding to the question's
+        # In a conversation: how like the message the turns around it are, and how like it is to the turns that match.
+        self.gist: float | None = None
+        self.on_topic: float | None = None
 
     @property
     def path(self) -> str:

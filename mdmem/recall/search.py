@@ -83,7 +83,7 @@ def _decide(
     fusion = (workspace.config.text("fusion") or "") if semantic else None
     ranked = ranking.rank(scored, request, asked, statistics, fusion, partial(candidates.linked, visible))
     decision = gate.decide(visible, asked, ranked, notes, named)
-    decision = outcomes.added_to(decision, visible, ranked.candidates)
+    decision = outcomes.added_to(decision, visible, asked, ranked.candidates, scored)
     likeness = partial(_likeness, workspace, request, asked)
     decision = decision._replace(
         commits=[found for index in history for found in commits.choose(index, visible, asked, likeness)]

@@ -47,6 +47,17 @@ def test_a_rule_that_was_amended_twice_is_given_as_it_last_stood(memory, store):
     assert "9000" in hook(memory, "Warehouse export times out again for large merchants, please fix")
 
 
+def test_a_short_amendment_beats_a_wordy_conversation_that_shares_more_by_chance(memory, store):
+    ruling = "Yes: stream through a keyset cursor of 500 rows, nightly, unless finance objects or auditors complain."
+    converse(store, COMPLAINT, "Shall I stream it?", ruling)
+    wordy = " ".join(f"widget{number}" for number in range(45))
+    chatter = f"Finance objects to lunch, unless auditors complain nightly. {wordy}"
+    converse(store, chatter, session="2026-08-01-0900-aaaa", time="2026-08-01T09:00:00+00:00")
+    converse(store, "Make the keyset cursor 2000.", session="2026-09-01-0900-aaaa", time="2026-09-01T09:00:00+00:00")
+    sent = hook(memory, "Warehouse export times out again for large merchants, please fix")
+    assert "2026-09-01-0900-aaaa.md:9; later;" in sent and "lunch" not in sent
+
+
 def old_notes(store, count):
     for number in range(count):
         header = f"id: mem_{number:04}aaaaaa\ntype: project\ncreated: 2026-01-{1 + number:02}"

@@ -125,3 +125,46 @@ def test_a_past_wording_is_found_by_its_meaning(embedded, store):
     embedded.remember("This commits the hand edit")
     write(file, file.read_text().replace("We own a kitten.", "The lease ends in May."))
     assert [hit.text for hit in embedded.recall("do we have a cat?", as_of="2021-01-01").hits] == ["We own a kitten."]
+
+
+REPORT = (
+    "Shoppers in Lisbon tell us that their parcels arrive soaked whenever it rains, and the goods inside are ruined. "
+    "Refunds doubled this month. What can be done about the packaging?"
+)
+WET = [
+    "Boxes keep getting wet on the doorstep, and water damages the contents before anyone comes home.",
+    "Cardboard absorbs moisture in a storm. We could wrap every shipment in plastic.",
+    "Not every shipment. Only deliveries that are left outside in bad weather get damp.",
+    "Then a waterproof liner could go into a box when showers are forecast at the address.",
+    "Agreed: add the waxed liner above a forecast of 40 percent.",
+    "Done. Wet deliveries now get the liner when they are packed.",
+]
+
+
+def talk(embedded, store, *conversations):
+    for day, turns in enumerate(conversations, 1):
+        converse(store, *turns, session=f"2026-06-{day:02}-0900-aaaa", time=f"2026-06-{day:02}T09:00:00+00:00")
+    embedded.index()
+    return embedded.hook("prompt", "", prompt=REPORT)
+
+
+@pytest.mark.slow
+def test_a_report_in_new_words_is_given_the_conversation_on_its_matter(embedded, store):
+    same_words = [
+        "The Lisbon office doubled this month, so tell the team what can be done inside about desks.",
+        "Six more desks arrive on Monday.",
+    ]
+    embedded.config("budget", "170")
+    assert "waxed liner" in talk(embedded, store, WET, same_words)
+
+
+@pytest.mark.slow
+def test_an_outcome_is_not_crowded_out_by_the_next_matter(embedded, store):
+    other = [f"The compiler warns of an unused import in module {at}, so pin the linter's version." for at in range(12)]
+    embedded.config("budget", "220")
+    assert "waxed liner" in talk(embedded, store, [*WET, *other])
+
+
+@pytest.mark.slow
+def test_a_report_on_another_matter_is_given_no_conversation(embedded, store):
+    assert talk(embedded, store, ["The login page hangs in one browser.", "A script loops. It is fixed now."]) == ""
