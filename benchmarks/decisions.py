@@ -1,4 +1,4 @@
-"""Whether a bug report is given the rule that was settled earlier: python -m benchmarks.decisions [--held-out]
+"""Whether a bug report is given the rule that was settled earlier: python -m benchmarks.decisions [--set NAME]
 
 The cases are invented and model-labelled. The history is kept once as conversations, and once as commits. The baseline
 fills the same budget with the best turns, or commits, by rank-bm25. Ordinary turns need none of it.
@@ -18,6 +18,7 @@ from benchmarks.common import new_project, prompt_hook, scratch, table
 from mdmem.text import tokens
 
 DATA = Path(__file__).with_name("data")
+SETS = ("held-out", "billing", "clinic")
 BUDGET = 1000
 START = datetime(2025, 1, 1, 9, tzinfo=UTC)
 
@@ -77,9 +78,9 @@ def row(name, cases, send):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--keyword", action="store_true", help="without the embedding model")
-    parser.add_argument("--held-out", action="store_true", help="on the cases that nothing was tuned on")
+    parser.add_argument("--set", choices=SETS, default=SETS[0], help="nothing was tuned on the first")
     arguments = parser.parse_args()
-    data = json.loads((DATA / ("decisions-held-out.json" if arguments.held_out else "decisions.json")).read_bytes())
+    data = json.loads((DATA / f"decisions-{arguments.set}.json").read_bytes())
     cases, others = data["cases"], data["other_commits"]
     conversations, commits = in_order(cases, "conversations"), others.copy()
     for at, commit in enumerate(in_order(cases, "commits")):

@@ -14,7 +14,7 @@ from mdmem.index.records import Block, block_digest
 from mdmem.index.source_index import Found, SourceIndex
 from mdmem.index.vectors import SCALE, Vectors, embedded
 from mdmem.recall.question import Question
-from mdmem.recall.scoring import NEIGHBOURS, RELATED, Candidate, Statistics
+from mdmem.recall.scoring import NEIGHBOURS, RELATED, Candidate, Gist, Statistics
 from mdmem.store.workspace import Workspace
 
 NEAREST = 24  # blocks of passages
@@ -104,16 +104,15 @@ class Meaning:
             related = similarity >= RELATED or candidate.near or candidate.signals["date"]
             candidate.signals["meaning"] = signal if related else 0.0
         if candidates[0].file.kind == "transcript":
-            self._score_as_a_whole(matrix, candidates)
+            self._add_gists(matrix, candidates)
 
-    def _score_as_a_whole(self, matrix: Matrix, candidates: list[Candidate]) -> None:
-        """Sets `gist` and `on_topic`. Any one turn may be like a message by chance, and a run of them seldom is."""
+    def _add_gists(self, matrix: Matrix, candidates: list[Candidate]) -> None:
         matching = matrix[np.argsort(matrix @ self._message)[-_MATCHING:]]
-        topic = normalised(matching.sum(axis=0) + self._message)
+        topic, common = normalised(matching.sum(axis=0) + self._message), normalised(self._centre)
+        asked = np.stack([self._message, self._message - (self._message @ common) * common], axis=1)
         for at, candidate in enumerate(candidates):
-            runs = (_around(matrix, at, length) @ self._message - chance for length, chance in _RUNS)
-            candidate.gist = float(max(runs))
-            candidate.on_topic = float(matrix[at] @ topic)
+            best = np.max([_around(matrix, at, length) @ asked - chance for length, chance in _RUNS], axis=0)
+            candidate.gist = Gist(float(best[0]), float(best[1]), float(matrix[at] @ topic))
 
     def _signals(self, matrix: Matrix) -> list[float]:
         centred, rows = normalised(matrix - self._centre), len(matrix)

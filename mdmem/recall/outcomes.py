@@ -18,7 +18,7 @@ RIVAL_IN_GIST = 0.06  # how far behind the best a second conversation may be
 # A conversation's last turns are about something else if each is under the first of these, and their mean the second.
 ON_TOPIC, OFF_TOPIC = 0.35, 0.2
 REACH = 20  # turns after the last match. Beyond them, a long conversation has moved on.
-_OF_THE_PERSON = 0.4  # their turns count as this much nearer to the end, since it is they who decide
+_OF_THE_PERSON = 0.7  # their turns count as this much nearer to the end, since it is they who decide
 _A_TURN = 40  # tokens
 _MOST_AMENDMENTS = 3
 
@@ -30,9 +30,10 @@ def added_to(
     past = [match for match in ranked if _is_past(match, visible)]
     if not visible.request.gate or not past or decision.notes or (decision.reason and not decision.found_no_passage):
         return decision
-    by_gist = asked.is_report and all(match.gist is not None for match in past)
+    by_gist = asked.is_report and all(match.gist for match in past)
     conversations = _nearest_in_gist(past) if by_gist else _best_conversations(past)
-    if not (_sends_one(decision, visible) or (by_gist and _gist(conversations[0]) >= SAME_MATTER)):
+    is_sure = by_gist and any(match.gist and match.gist.alike >= SAME_MATTER for match in conversations[0])
+    if not (is_sure or _sends_one(decision, visible)):
         return decision
     if not decision.leaders:
         if not (leaders := tuple(islice(visible.choices(conversations[0], asked), 1))):
@@ -88,26 +89,23 @@ def _nearest_in_gist(matches: list[Candidate]) -> list[list[Candidate]]:
     """Does the same for a report, which tells of an old matter in new words, so that shared words count for little."""
 
     def score(same: list[Candidate]) -> float:
-        return _gist(same) + 0.04 * same[0].score + 0.2 * max(match.signals.get("file", 0) for match in same)
+        gist = max(match.gist.distinct for match in same if match.gist)
+        return gist + 0.04 * same[0].score + 0.2 * max(match.signals.get("file", 0) for match in same)
 
     best = sorted(_grouped(matches), key=score, reverse=True)[:2]
     return [same for same in best if score(same) >= score(best[0]) - RIVAL_IN_GIST]
 
 
-def _gist(matches: list[Candidate]) -> float:
-    return max(match.gist or 0 for match in matches)
-
-
 def _moved_on(turns: list[Candidate]) -> set[int]:
     """Returns the numbers of a conversation's last turns, if they are about something else."""
-    tail: list[Candidate] = []
+    tail: list[tuple[int, float]] = []
     found: set[int] = set()
     for turn in sorted(turns, key=lambda turn: -turn.passage.first):
-        if turn.on_topic is None or turn.on_topic >= ON_TOPIC:
+        if not turn.gist or turn.gist.on_topic >= ON_TOPIC:
             break
-        tail.append(turn)
-        if turn.passage.role == "user" and sum(turn.on_topic or 0 for turn in tail) < OFF_TOPIC * len(tail):
-            found = {turn.passage.turn for turn in tail}
+        tail.append((turn.passage.turn, turn.gist.on_topic))
+        if turn.passage.role == "user" and sum(on_topic for _, on_topic in tail) < OFF_TOPIC * len(tail):
+            found = {number for number, _ in tail}
     return found
 
 

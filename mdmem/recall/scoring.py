@@ -92,8 +92,16 @@ class Statistics:
         return dict(sorted(found.items(), key=lambda item: (-item[1], item[0]))[:_MOST_KIN])
 
 
+class Gist(NamedTuple):
+    """Similarities of the turns around a passage. One turn may be like a message by chance, and a run seldom is."""
+
+    alike: float  # to the message
+    distinct: float  # to what sets the message apart from all of memory, so that a vague conversation gains nothing
+    on_topic: float  # of the passage alone, to the turns that match best
+
+
 class Candidate:
-    __slots__ = ("file", "gist", "index", "near", "on_topic", "own", "passage", "score", "signals", "similarity")
+    __slots__ = ("file", "gist", "index", "near", "own", "passage", "score", "signals", "similarity")
 
     def __init__(self, index: SourceIndex, file: File, passage: Passage) -> None:
         self.index = index
@@ -105,9 +113,7 @@ class Candidate:
         self.own: dict[str, float] = {}
         self.near = 0.0
         self.similarity: float | None = None  # of its embedding to the question's
-        # In a conversation: how like the message the turns around it are, and how like it is to the turns that match.
-        self.gist: float | None = None
-        self.on_topic: float | None = None
+        self.gist: Gist | None = None  # in a conversation that has been embedded
 
     @property
     def path(self) -> str:
