@@ -18,7 +18,7 @@ from benchmarks.common import new_project, prompt_hook, scratch, table
 from mdmem.text import tokens
 
 DATA = Path(__file__).with_name("data")
-SETS = ("held-out", "billing", "clinic")
+SETS = ("held-out", "billing", "clinic", "warehouse")
 BUDGET = 1000
 START = datetime(2025, 1, 1, 9, tzinfo=UTC)
 
