@@ -10,12 +10,14 @@ from mdmem.consolidate.reader import Reader, by_example
 from mdmem.documents import handoff
 from mdmem.formats.notes import Note
 from mdmem.recall import nearest
+from mdmem.recall.likeness import likeness_to
 from mdmem.recall.startup import in_force
 from mdmem.store.workspace import Workspace
 from mdmem.text import compare
 
 CHANGE_OF_MIND = "it may be a change of mind"
 SURE, SURE_NOT = 0.6, 0.3  # the chance of a yes; what lies between is held
+_ALIKE, _SHARED_WORDS = 0.3, 0.25  # either puts two notes on one subject
 _COMPARED = 4  # older notes that each new one is set beside
 
 
@@ -38,8 +40,21 @@ def _outdated(reader: Reader, workspace: Workspace, op: Op, live: list[Note]) ->
     if any(compare.comparison_key(note.text) == compare.comparison_key(op.text) for note in live):
         return None
     near = nearest.to_each(workspace, [f"{op.text} {op.quote}"], [note for note in live if not note.locked])
+    if reader.model.is_tiny:
+        return _on_its_subject(workspace, op, near[:_COMPARED])
     chances = {note: _chance_outdated(reader, note, op.text) for note in near[:_COMPARED]}
     return max((note for note in chances if chances[note] >= 0.5), key=chances.__getitem__, default=None)
+
+
+def _on_its_subject(workspace: Workspace, op: Op, near: list[Note]) -> Note | None:
+    """Returns a note to ask the person about, where the model cannot tell if it is outdated."""
+    subject = support.subject(op.text)
+    likeness = likeness_to(workspace, op.text, [note.text for note in near]) or [0.0] * len(near)
+    closeness = {
+        note: max(alike / _ALIKE, compare.overlap(support.subject(note.text), subject) / _SHARED_WORDS)
+        for note, alike in zip(near, likeness, strict=True)
+    }
+    return max((note for note in near if closeness[note] >= 1), key=closeness.__getitem__, default=None)
 
 
 def _replacing(op: Op, older: Note) -> Op:
@@ -50,8 +65,6 @@ def _replacing(op: Op, older: Note) -> Op:
 
 
 def _chance_outdated(reader: Reader, old: Note, new: str) -> float:
-    if reader.model.is_tiny:  # it cannot tell, so the person is asked about any note on the same subject
-        return min(2 * compare.overlap(support.subject(old.text), support.subject(new)), 1)
     question = examples.to_compare(text.one_line(old.text, 300), new)
     return reader.chance(by_example(examples.OUTDATED_TASK, examples.OUTDATED, question))
 

@@ -21,7 +21,7 @@ UNKNOWN_WINDOW = 32_768
 OWN_HARDWARE_WINDOW = 8_192  # a window is paid for in memory
 THINKING_ROOM = 4_096
 
-_TINY_BYTES = 500_000_000  # SmolLM2-360M is under it
+_TINY_BYTES = 2_000_000_000  # SmolLM2-1.7B is under it, and SmolLM3-3B and Qwen3-4B are over
 
 
 class Model:

@@ -12,6 +12,7 @@ from mdmem.index import embeddings, source_index, sources
 from mdmem.index.source_index import SourceIndex
 from mdmem.recall import bearing, candidates, commits, frame, gate, outcomes, question, ranking, reminders
 from mdmem.recall.gate import Decision
+from mdmem.recall.likeness import likeness_to
 from mdmem.recall.packing import Packer
 from mdmem.recall.question import Question
 from mdmem.recall.request import Recall, Request
@@ -84,7 +85,7 @@ def _decide(
     ranked = ranking.rank(scored, request, asked, statistics, fusion, partial(candidates.linked, visible))
     decision = gate.decide(visible, asked, ranked, notes, named)
     decision = outcomes.added_to(decision, visible, asked, ranked.candidates, scored)
-    likeness = partial(_likeness, workspace, request, asked)
+    likeness: commits.Likeness = (lambda _: []) if request.keyword else partial(likeness_to, workspace, asked.words)
     decision = decision._replace(
         commits=[found for index in history for found in commits.choose(index, visible, asked, likeness)]
     )
@@ -115,20 +116,6 @@ def _scored(
         for (*_, block), passages in zip(shortlist + more, blocks, strict=True):
             meaning.score(block, passages)
     return [candidate for block in blocks for candidate in block], True
-
-
-def _likeness(workspace: Workspace, request: Request, asked: Question, texts: list[str]) -> list[float]:
-    config = workspace.config
-    if request.keyword or not embeddings.are_ready(config) or not embeddings.can_read(config, asked.words):
-        return []
-    from mdmem.index.embedder import embedder
-
-    try:
-        vectors = embedder(embeddings.model_folder(config)).embed([asked.words, *texts])
-    except ModelError as error:
-        workspace.warn(f"This search is keyword-only. {error}")
-        return []
-    return list((vectors[1:] @ vectors[0]).tolist())
 
 
 def _meaning(workspace: Workspace, indexes: list[SourceIndex], closing: ExitStack) -> "Meaning | None":
