@@ -3,6 +3,7 @@
 import pytest
 
 from mdmem.llm import Model, Reply
+from mdmem.llm.embedded.weights import Weights
 from tests.helpers import converse, texts
 
 LATER = "2099-01-05T09:00:00+00:00"
@@ -74,3 +75,24 @@ def test_it_closes_a_step_and_opens_the_next(memory, store, small):
     converse(store, "The clay arrived. Next I will sand the shelves.", time=LATER)
     memory.consolidate()
     assert [words in memory.status().handoff for words in ("clay", "Paint the door", "shelves")] == [False, True, True]
+
+
+@pytest.mark.parametrize(("size", "kept"), [(1_820_000_000, ["the queue is plain Postgres now"]), (2_490_000_000, [])])
+def test_a_model_too_small_to_judge_keeps_the_persons_words(memory, store, small, monkeypatch, size, kept):
+    monkeypatch.setattr(Weights, "size", lambda _: size)
+    small["right"] = lambda _: 0.1
+    converse(store, "the queue is plain Postgres now")
+    memory.consolidate()
+    assert texts(memory.list()) == kept
+
+
+@pytest.mark.semantic
+@pytest.mark.slow
+def test_with_such_a_model_the_person_is_asked_about_a_note_of_like_meaning(memory, store, small, monkeypatch):
+    monkeypatch.setattr(Weights, "size", lambda _: 1_820_000_000)
+    memory.remember("A newsletter is sent each week.")
+    memory.remember("The office dog is Biscuit.")
+    memory.index()
+    converse(store, "we email subscribers monthly now", time=LATER)
+    memory.consolidate(confirm=lambda _: True)
+    assert texts(memory.list()) == ["The office dog is Biscuit.", "we email subscribers monthly now"]
