@@ -45,6 +45,11 @@ def turns_down(words: str) -> bool:
     return bool(re.search(_TURNS_DOWN, words.lower()))
 
 
+def narrows(words: str) -> bool:
+    """True if the words turn something down, limit it or tell of a change."""
+    return bool(re.search(_NARROWS, words.lower()))
+
+
 def _numbers(words: str) -> list[str]:
     """Returns the numbers in a text. A version or a decimal is one number: "3.12 and 11" does not say 3.11."""
     plain = re.sub(r"(?<=\d),(?=\d{3}\b)|(?<=\d):00\b|(?<=\d)\.0+\b(?!\.\d)", "", words)
@@ -106,11 +111,11 @@ def _stances(words: str, turning: str) -> tuple[set[str], set[str]]:
 
 
 def _is_turned_around(claim: str, near: str, source: str) -> bool:
-    if not re.search(_NARROWS, claim.lower()):
+    if not narrows(claim):
         opposed = _stances(near, rf"{_NOT}|avoid\w*|instead of|rather than")[1]
         return compare.coverage(opposed, subject(claim)) > 0.5
     (claim_for, claim_against), (said_for, said_against) = _stances(claim, _TURNS_DOWN), _stances(near, _TURNS_DOWN)
-    if not re.search(_NARROWS, source.lower()):
+    if not narrows(source):
         return bool(re.search(_NOT, claim.lower()) or (claim_against and subject(source) <= subject(claim)))
     demanded = subject(" ".join(re.findall(r"(?:^|[,;.] )always ([^,;.]*)", near.lower())))
     is_crossed = claim_against & said_for and claim_for & said_against and not claim_against & said_against

@@ -28,7 +28,7 @@ def plan_of(reader: Reader, workspace: Workspace, piece: Piece, method: str) -> 
     plan = reduce(Plan.then, written, Plan(piece.transcript.session, piece.through))
     plan = judge.judged(reader, workspace, piece.transcript, plan, seen)
     if reader.model.is_tiny:
-        plan = small.with_changes_of_mind(reader, workspace, plan)
+        plan = small.with_questions(workspace, plan)
     elif by_sentence:
         plan = cues.added_to(reader, workspace, small.completed(reader, workspace, piece, plan))
     workspace.progress(doing, 1, 1)

@@ -1,5 +1,7 @@
 """Judging with a small model. It answers one narrow question at a time, and its yes or no is read as a probability."""
 
+from collections.abc import Iterator
+
 from mdmem import text
 from mdmem.checks import support
 from mdmem.checks.plan import Op, Plan
@@ -17,16 +19,16 @@ from mdmem.text import compare
 
 CHANGE_OF_MIND = "it may be a change of mind"
 SURE, SURE_NOT = 0.6, 0.3  # the chance of a yes; what lies between is held
-_ALIKE, _SHARED_WORDS = 0.3, 0.25  # either puts two notes on one subject
+_ALIKE, _SHARED_WORDS = 0.25, 0.25
 _COMPARED = 4  # older notes that each new one is set beside
 
 
 def completed(reader: Reader, workspace: Workspace, piece: Piece, plan: Plan) -> Plan:
     """Returns a judged plan of bare notes with the changes of mind among them, and the open items that were closed."""
-    return with_changes_of_mind(reader, workspace, plan)._replace(closed=_closed(reader, workspace, piece))
+    return _with_changes_of_mind(reader, workspace, plan)._replace(closed=_closed(reader, workspace, piece))
 
 
-def with_changes_of_mind(reader: Reader, workspace: Workspace, plan: Plan) -> Plan:
+def _with_changes_of_mind(reader: Reader, workspace: Workspace, plan: Plan) -> Plan:
     live = in_force(workspace.notes())
     ops = []
     for op in plan.ops:
@@ -40,21 +42,32 @@ def _outdated(reader: Reader, workspace: Workspace, op: Op, live: list[Note]) ->
     if any(compare.comparison_key(note.text) == compare.comparison_key(op.text) for note in live):
         return None
     near = nearest.to_each(workspace, [f"{op.text} {op.quote}"], [note for note in live if not note.locked])
-    if reader.model.is_tiny:
-        return _on_its_subject(workspace, op, near[:_COMPARED])
     chances = {note: _chance_outdated(reader, note, op.text) for note in near[:_COMPARED]}
     return max((note for note in chances if chances[note] >= 0.5), key=chances.__getitem__, default=None)
 
 
-def _on_its_subject(workspace: Workspace, op: Op, near: list[Note]) -> Note | None:
-    """Returns a note to ask the person about, where the model cannot tell if it is outdated."""
-    subject = support.subject(op.text)
-    likeness = likeness_to(workspace, op.text, [note.text for note in near]) or [0.0] * len(near)
-    closeness = {
-        note: max(alike / _ALIKE, compare.overlap(support.subject(note.text), subject) / _SHARED_WORDS)
-        for note, alike in zip(near, likeness, strict=True)
-    }
-    return max((note for note in near if closeness[note] >= 1), key=closeness.__getitem__, default=None)
+def with_questions(workspace: Workspace, plan: Plan) -> Plan:
+    """For a model that cannot tell what is outdated: asks the person of each note's closest rival, if it is close."""
+    live = [note for note in in_force(workspace.notes()) if not note.locked]
+    known = {compare.comparison_key(note.text) for note in live}
+    new = {at: op for at, op in enumerate(plan.ops) if compare.comparison_key(op.text) not in known}
+    pairs = [(closeness, at, note) for at, op in new.items() for note, closeness in _rivals(workspace, op, live)]
+    replaced: dict[int, Note] = {}
+    for _, at, note in sorted(pairs, key=lambda pair: -pair[0]):
+        if at not in replaced and note not in replaced.values():
+            replaced[at] = note
+    ops = (_replacing(op, replaced[at]) if at in replaced else op for at, op in enumerate(plan.ops))
+    return plan._replace(ops=tuple(ops))
+
+
+def _rivals(workspace: Workspace, op: Op, live: list[Note]) -> Iterator[tuple[Note, float]]:
+    """Yields the notes on a sentence's subject. Like meaning is not enough, unless the sentence tells of a change."""
+    near = nearest.to_each(workspace, [op.text], live)[:_COMPARED]
+    likeness = likeness_to(workspace, op.text, [note.text for note in near]) if support.narrows(op.text) else []
+    for note, alike in zip(near, likeness or [0.0] * len(near), strict=True):
+        shared = compare.overlap(support.subject(note.text), support.subject(op.text))
+        if shared >= _SHARED_WORDS or alike >= _ALIKE:
+            yield note, shared + alike
 
 
 def _replacing(op: Op, older: Note) -> Op:

@@ -15,6 +15,7 @@ from mdmem.recall.visibility import Visibility
 ENOUGH = 0.07  # the likeness of two runs of turns that puts them on the same matter
 LITTLE, STANDS_OUT = 0.05, 1.4  # less will do, at this multiple of what any other conversation has
 _A_RUN = 6  # passages
+_ENOUGH_PLACES = 30
 _LATER_BLOCKS = 8
 _MOST_READ = 2400  # characters of an outcome that later conversations are searched for
 
@@ -30,7 +31,7 @@ def after(visible: Visibility, match: Candidate, outcome: list[Passage]) -> Cand
     for file, block in _later_blocks(visible, match, outcome):
         for run, weights in _runs([passage for passage in block if not passage.untrusted]):
             shared = max((_shared(weights, other, rarity) for other in settled), key=_total)
-            if _total(shared) > best.get(file.path, (0,))[0]:
+            if len(shared) > 1 and _total(shared) > best.get(file.path, (0,))[0]:
                 passage = max(run, key=lambda passage: sum(shared.get(term, 0) for term in set(passage.terms.split())))
                 best[file.path] = _total(shared), Candidate(index, file, passage)
     first, second, *_ = [*sorted((likeness for likeness, _ in best.values()), reverse=True), 0, 0]
@@ -58,9 +59,11 @@ def _total(shared: Weights) -> float:
 
 
 def _rarity_in(index: SourceIndex) -> Callable[[str], float]:
-    """Returns how rare a term is, as 1 for one that only two places have."""
+    """Returns how rare a term is, as 1 for one that only two places have. In a small memory any word may be so."""
     places = max(index.counts().windows, 2) + 1
-    return cache(lambda term: math.log(places / max(index.frequency(term)[0], 2)) / math.log(places / 2))
+    most = math.log(places / 2)
+    worth = min(max(most / math.log(_ENOUGH_PLACES / 2), 0.5), 1)
+    return cache(lambda term: worth * math.log(places / max(index.frequency(term)[0], 2)) / most)
 
 
 def _later_blocks(visible: Visibility, match: Candidate, outcome: list[Passage]) -> list[tuple[File, Block]]:

@@ -83,8 +83,11 @@ def _bearing(
     leaders: list[Choice], rest: Iterator[Choice], notes: list[Choice], question: Question, ranked: Ranking
 ) -> tuple[list[Choice], Iterator[Choice]]:
     """Keeps what is worth sending unasked: the notes of their own lane, and passages if one of the best is sure."""
-    passages = [choice.candidate for choice in leaders if not choice.candidate.file.note][: MOST_NOTES + 2]
-    sure = [passage for passage in passages if bearing.bears(passage, question, ranked.statistics)]
+    passages = [choice.candidate for choice in leaders if not choice.candidate.file.note]
+    dated = [passage for passage in passages if question.asks_of_its_days and "date" in passage.signals]
+    best = dict.fromkeys(passages[: MOST_NOTES + 2] + dated[:1])
+    sure = [passage for passage in best if bearing.bears(passage, question, ranked.statistics)]
+    only_dated = bool(sure) and all(passage in dated for passage in sure)
     speak = bool(sure)
     paths = {note.candidate.path for note in notes}
     said_since = _said_since(leaders) if leaders and leaders[0].candidate.path in paths else []
@@ -95,10 +98,12 @@ def _bearing(
             return speak or bool(notes)
         if candidate.file.note:
             return candidate.path in paths or (question.asks_of_its_days and "date" in candidate.signals)
+        if only_dated:
+            return candidate in dated
         # A task wants a pointer into the documents. Only a question is worth a budget's worth of them.
         return candidate in sure[:MOST_NOTES] if candidate.file.kind == "document" and not question.is_asked else speak
 
-    return list(filter(is_kept, leaders)), rest if speak and question.is_asked else iter(())
+    return list(filter(is_kept, leaders)), rest if speak and question.is_asked and not only_dated else iter(())
 
 
 def _by_ranking(

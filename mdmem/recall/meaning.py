@@ -2,6 +2,7 @@
 
 import heapq
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from itertools import chain
 
@@ -60,7 +61,7 @@ class Meaning:
         common = {term.text for term in statistics.terms if term.passages > many}
         rare = " ".join(word for word in question.words.split() if common.isdisjoint(text.terms(word)))
         asked = self._embedder.embed(list(dict.fromkeys([rare if common and rare else question.words, question.words])))
-        self._query, self._message = asked[0], asked[-1]
+        self._query, self._message, self._is_report = asked[0], asked[-1], question.is_report
         total, count, of_notes = np.zeros_like(self._query), 0, []
         for index, vectors in self._vectors.items():
             digests: list[int] = []
@@ -91,7 +92,7 @@ class Meaning:
         reworded = [(file, block) for file, blocks in index.reworded.values() for block in blocks] if notes else []
         return chain(index.with_digests(self._nearest.get((index, notes), [])), reworded)
 
-    def score(self, block: Block, candidates: list[Candidate]) -> None:
+    def score(self, block: Block, candidates: list[Candidate], is_shown: Callable[[Candidate], bool]) -> None:
         vectors, is_note = self._vectors.get(candidates[0].index), bool(candidates[0].file.note)
         matrix = vectors.of(block_digest(block)) if vectors else None
         if candidates[0].file.path in candidates[0].index.reworded:
@@ -103,8 +104,9 @@ class Meaning:
             candidate.similarity = similarity
             related = similarity >= RELATED or candidate.near or candidate.signals["date"]
             candidate.signals["meaning"] = signal if related else 0.0
-        if candidates[0].file.kind == "transcript":
-            self._add_gists(matrix, candidates)
+        if self._is_report and candidates[0].file.kind == "transcript":
+            # What is hidden must not draw in the turns around it.
+            self._add_gists(matrix * np.array([[is_shown(turn)] for turn in candidates]), candidates)
 
     def _add_gists(self, matrix: Matrix, candidates: list[Candidate]) -> None:
         matching = matrix[np.argsort(matrix @ self._message)[-_MATCHING:]]

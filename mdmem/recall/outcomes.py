@@ -30,7 +30,8 @@ def added_to(
     past = [match for match in ranked if _is_past(match, visible)]
     if not visible.request.gate or not past or decision.notes or (decision.reason and not decision.found_no_passage):
         return decision
-    by_gist = asked.is_report and all(match.gist for match in past)
+    past = [match for match in past if asked.asks_of_its_days and "date" in match.signals] or past
+    by_gist = all(match.gist for match in past)
     conversations = _nearest_in_gist(past) if by_gist else _best_conversations(past)
     is_sure = by_gist and any(match.gist and match.gist.alike >= SAME_MATTER for match in conversations[0])
     if not (is_sure or _sends_one(decision, visible)):

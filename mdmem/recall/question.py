@@ -34,6 +34,7 @@ class Question(NamedTuple):
     is_asked: bool  # a question or a look-up, and not a task or a remark
     unfinished: str = ""  # the one of `weights` that is still being typed
     is_report: bool = False  # it describes work to be done, even if it asks something on the way
+    asks_of_its_days: bool = False  # in a report, the days named may only say when it happened
 
     @property
     def subject(self) -> set[str]:
@@ -44,11 +45,6 @@ class Question(NamedTuple):
     def borrowed(self) -> set[str]:
         """The terms that a follow-up takes from the message before."""
         return {term for term, weight in self.weights.items() if weight == _EARLIER_WEIGHT}
-
-    @property
-    def asks_of_its_days(self) -> bool:
-        """True if being from the days named is reason enough to be sent. In a report they only say when it happened."""
-        return self.is_asked and not self.is_report
 
     def names(self, terms: str) -> bool:
         """True if the question has all of these terms, which are given joined."""
@@ -78,7 +74,17 @@ def read(request: Request, follows_up: bool = False) -> Question:
     asks_when = query.lower().lstrip().removeprefix("and ").startswith(_WHEN)
     is_asked = not request.unasked or bool(re.search(english.ASKING, query.lower()))
     is_report = request.unasked and len(weights) > _A_REPORT
-    return Question(weights, period, files, small_talk, words, pairs, asks_when, is_asked, unfinished, is_report)
+    of_days = bool(period) and is_asked and (not is_report or _asks_of_days(query, today))
+    is_report = is_report and not of_days
+    return Question(
+        weights, period, files, small_talk, words, pairs, asks_when, is_asked, unfinished, is_report, of_days
+    )
+
+
+def _asks_of_days(query: str, today: date) -> bool:
+    """True if one sentence both asks and names days."""
+    asking = (sentence for sentence in text.sentences(query) if re.search(english.ASKING, sentence.lower()))
+    return any(periods.find(sentence, today) for sentence in asking)
 
 
 def _unfinished(query: str) -> str:

@@ -113,7 +113,7 @@ class Candidate:
         self.own: dict[str, float] = {}
         self.near = 0.0
         self.similarity: float | None = None  # of its embedding to the question's
-        self.gist: Gist | None = None  # in a conversation that has been embedded
+        self.gist: Gist | None = None  # for a report, in a conversation that has been embedded
 
     @property
     def path(self) -> str:

@@ -114,7 +114,7 @@ def _scored(
         more = candidates.by_meaning(visible, statistics, meaning, shortlist)
         blocks += [score_block(*row, asked, statistics) for row in more]
         for (*_, block), passages in zip(shortlist + more, blocks, strict=True):
-            meaning.score(block, passages)
+            meaning.score(block, passages, visible.is_whole)
     return [candidate for block in blocks for candidate in block], True
 
 

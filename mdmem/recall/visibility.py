@@ -136,6 +136,10 @@ class Visibility:
             self._passing[session] = {key for summary in found for key in summary.passing}
         return self._passing[session]
 
+    def is_whole(self, candidate: Candidate) -> bool:
+        """True if nothing of a passage is hidden from a model."""
+        return self._shown_text(candidate.index, candidate.file, candidate.passage) == candidate.passage.text
+
     def censored(self, index: SourceIndex, file: File, block: Block, terms: set[str]) -> Block:
         """Returns the block without the terms of hidden text, which must not draw in the turns around it."""
         if not file.is_conversation or self.request.untrusted:

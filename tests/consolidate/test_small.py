@@ -96,3 +96,15 @@ def test_with_such_a_model_the_person_is_asked_about_a_note_of_like_meaning(memo
     converse(store, "we email subscribers monthly now", time=LATER)
     memory.consolidate(confirm=lambda _: True)
     assert texts(memory.list()) == ["The office dog is Biscuit.", "we email subscribers monthly now"]
+
+
+@pytest.mark.semantic
+@pytest.mark.slow
+def test_with_such_a_model_only_the_closest_rival_is_held(memory, store, small, monkeypatch):
+    monkeypatch.setattr(Weights, "size", lambda _: 1_820_000_000)
+    memory.remember("The database is MySQL.")
+    memory.remember("Deploys go out on Tuesdays.")
+    memory.index()
+    said = "Database backups now run at two. The database is Postgres now, not MySQL. Standup is on Mondays."
+    converse(store, said, time=LATER)
+    assert [op.status for op in memory.consolidate().ops] == ["applied", "held", "applied"]

@@ -50,12 +50,32 @@ def test_a_rule_that_was_amended_twice_is_given_as_it_last_stood(memory, store):
 def test_a_short_amendment_beats_a_wordy_conversation_that_shares_more_by_chance(memory, store):
     ruling = "Yes: stream through a keyset cursor of 500 rows, nightly, unless finance objects or auditors complain."
     converse(store, COMPLAINT, "Shall I stream it?", ruling)
+    for day in range(1, 21):
+        converse(store, f"Chatter {day}.", "Indeed.", session=f"2026-06-{day:02}-0900-aaaa")
     wordy = " ".join(f"widget{number}" for number in range(45))
     chatter = f"Finance objects to lunch, unless auditors complain nightly. {wordy}"
     converse(store, chatter, session="2026-08-01-0900-aaaa", time="2026-08-01T09:00:00+00:00")
     converse(store, "Make the keyset cursor 2000.", session="2026-09-01-0900-aaaa", time="2026-09-01T09:00:00+00:00")
     sent = hook(memory, "Warehouse export times out again for large merchants, please fix")
     assert "2026-09-01-0900-aaaa.md:9; later;" in sent and "lunch" not in sent
+
+
+def test_one_everyday_word_makes_no_amendment(memory, store):
+    converse(store, COMPLAINT, "Shall I stream it?", "Always stream.")
+    converse(store, "Always use Postmark.", session="2026-08-01-0900-aaaa", time="2026-08-01T09:00:00+00:00")
+    sent = hook(memory, "Warehouse export times out again for large merchants, please fix")
+    assert "Always stream" in sent and "Postmark" not in sent
+
+
+def test_a_long_message_gets_a_day_that_it_asks_of_and_not_one_that_it_only_names(memory, store):
+    converse(store, "Cache the wheels.", "Cached.", session="2026-06-01-0900-aaaa", time="2026-06-01T09:00:00+00:00")
+    for day in range(10, 17):
+        converse(
+            store, "Write a summary.", "Fine.", session=f"2026-03-{day}-0900-aaaa", time=f"2026-03-{day}T09:00:00Z"
+        )
+    more = "The client wants a summary that lists reasons, risks, owners, costs, deadlines, doubts and open points."
+    assert "Cache the wheels" in hook(memory, f"What did we settle on 1 June 2026? {more}")
+    assert "Cache the wheels" not in hook(memory, f"Invoices broke on 1 June 2026. {more} Can you draft it?")
 
 
 def old_notes(store, count):

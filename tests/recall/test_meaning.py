@@ -168,3 +168,9 @@ def test_an_outcome_is_not_crowded_out_by_the_next_matter(embedded, store):
 @pytest.mark.slow
 def test_a_report_on_another_matter_is_given_no_conversation(embedded, store):
     assert talk(embedded, store, ["The login page hangs in one browser.", "A script loops. It is fixed now."]) == ""
+
+
+@pytest.mark.slow
+def test_an_attachment_does_not_draw_in_the_turns_around_it(embedded, store):
+    turns = [("Have a look.", "\n\n".join(WET)), "I have read it.", "Never mind. Wipe staging each night.", "Okay."]
+    assert talk(embedded, store, turns) == ""
