@@ -19,7 +19,7 @@ from mdmem.text import compare
 
 CHANGE_OF_MIND = "it may be a change of mind"
 SURE, SURE_NOT = 0.6, 0.3  # the chance of a yes; what lies between is held
-_ALIKE, _SHARED_WORDS = 0.25, 0.25
+_ALIKE, _SHARED_WORDS = 0.3, 0.25
 _COMPARED = 4  # older notes that each new one is set beside
 
 

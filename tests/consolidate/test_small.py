@@ -107,4 +107,9 @@ def test_with_such_a_model_only_the_closest_rival_is_held(memory, store, small, 
     memory.index()
     said = "Database backups now run at two. The database is Postgres now, not MySQL. Standup is on Mondays."
     converse(store, said, time=LATER)
-    assert [op.status for op in memory.consolidate().ops] == ["applied", "held", "applied"]
+    ops = memory.consolidate().ops
+    assert [(op.status, op.replaces) for op in ops] == [
+        ("applied", ()),
+        ("held", ("The database is MySQL.",)),
+        ("applied", ()),
+    ]
