@@ -106,7 +106,9 @@ def _verbatim(sentence: _Sentence, type: str) -> Op:
 
 
 def _reworded(reader: Reader, sentence: _Sentence, op: Op) -> Op:
-    request = by_example(examples.NOTE_TASK, examples.NOTED, examples.to_note(sentence.before, sentence.words))
+    # Shown the sentence before, a small model mixes that into the note. Only a short answer needs it.
+    before = sentence.before if sentence.is_an_answer else ""
+    request = by_example(examples.NOTE_TASK, examples.NOTED, examples.to_note(before, sentence.words))
     reply = reader.reply(request, max_tokens=120)
     written = re.fullmatch(r"(?:([a-z]+): +)?(.+)", reply.text.strip().partition("\n")[0])
     if not written or reply.cut:

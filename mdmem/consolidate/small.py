@@ -20,6 +20,7 @@ from mdmem.text import compare
 CHANGE_OF_MIND = "it may be a change of mind"
 SURE, SURE_NOT = 0.6, 0.3  # the chance of a yes; what lies between is held
 _ALIKE, _SHARED_WORDS = 0.3, 0.25
+_OUTDATED = 0.75  # a sentence that tells of any change gets a yes for notes on other things too
 _COMPARED = 4  # older notes that each new one is set beside
 
 
@@ -42,8 +43,9 @@ def _outdated(reader: Reader, workspace: Workspace, op: Op, live: list[Note]) ->
     if any(compare.comparison_key(note.text) == compare.comparison_key(op.text) for note in live):
         return None
     near = nearest.to_each(workspace, [f"{op.text} {op.quote}"], [note for note in live if not note.locked])
-    chances = {note: _chance_outdated(reader, note, op.text) for note in near[:_COMPARED]}
-    return max((note for note in chances if chances[note] >= 0.5), key=chances.__getitem__, default=None)
+    said = max(op.text, op.quote, key=len)  # a note drops the words that tell of a change, and "yes" has none
+    chances = {note: _chance_outdated(reader, note, said) for note in near[:_COMPARED]}
+    return max((note for note in chances if chances[note] >= _OUTDATED), key=chances.__getitem__, default=None)
 
 
 def with_questions(workspace: Workspace, plan: Plan) -> Plan:
