@@ -45,7 +45,8 @@ def _outdated(reader: Reader, workspace: Workspace, op: Op, live: list[Note]) ->
     near = nearest.to_each(workspace, [f"{op.text} {op.quote}"], [note for note in live if not note.locked])
     said = max(op.text, op.quote, key=len)  # a note drops the words that tell of a change, and "yes" has none
     chances = {note: _chance_outdated(reader, note, said) for note in near[:_COMPARED]}
-    return max((note for note in chances if chances[note] >= _OUTDATED), key=chances.__getitem__, default=None)
+    least = _OUTDATED if reader.model.embedded else 0.5  # which is no answer at all, so the person is asked
+    return max((note for note in chances if chances[note] >= least), key=chances.__getitem__, default=None)
 
 
 def with_questions(workspace: Workspace, plan: Plan) -> Plan:
