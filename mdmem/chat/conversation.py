@@ -174,7 +174,8 @@ class Conversation:
         """Returns the start-up block, the system message that contains it, and the tokens left for turns."""
         size = self._window
         start = context.opening(self._workspace, size)
-        system = "\n\n".join(filter(None, [context.instructions(self._workspace), start.text]))
+        instructions = context.instructions(self._workspace, self._model.embedded)
+        system = "\n\n".join(filter(None, [instructions, start.text]))
         # A quarter of the window is kept free for what the gate or a tool brings in.
         return start, system, int(size * window.USABLE) - size // 4 - window.reply_tokens(size) - text.tokens(system)
 
