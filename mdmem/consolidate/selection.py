@@ -35,15 +35,15 @@ _EVERYWHERE = r"\b(?:everywhere|(?:any|every|all(?: of)?(?: my)?) (?:\w+ )?(?:pr
 
 class _Sentence(NamedTuple):
     words: str  # or all that is read of a reply
-    before: str
     turn: Turn
-    is_an_answer: bool = False  # too short to mean anything without the reply before it
+    # The reply that it answers, if it is too short to stand alone. A small model mixes any other context into its note.
+    before: str = ""
 
     @property
     def request(self) -> list[Message]:
         if self.turn.role != "user":
             return by_example(examples.TRAP_TASK, examples.TRAPS, self.words)
-        shown = f"[Assistant: {self.before}] " * self.is_an_answer + self.words
+        shown = f"[Assistant: {self.before}] " * bool(self.before) + self.words
         return by_example(examples.LABEL_TASK, examples.LABELLED, shown)
 
 
@@ -89,12 +89,12 @@ def _sentences(piece: Piece, reword: bool) -> Iterator[_Sentence]:
         prose = re.sub(r"(?s)```.*?(?:```|\Z)|(?m:^>.*?$)|\[pasted text \d+[^\]\n]*\]", "\n", turn.text)
         if turn.role != "user":
             before = "" if turn.tainted else text.one_line(prose, _CONTEXT)
-            yield from [_Sentence(before, "", turn)] if reword and before else ()
+            yield from [_Sentence(before, turn)] if reword and before else ()
             continue
         for at, words in enumerate(sentence.lstrip("-* ") for sentence in text.sentences(prose)):
             is_an_answer = reword and bool(before) and not at and len(words) <= _SHORT
             if (len(text.terms(words)) >= 2 or is_an_answer) and len(words) <= 600 and not words.endswith(("?", "？")):
-                yield _Sentence(words, text.one_line(before, _CONTEXT), turn, is_an_answer)
+                yield _Sentence(words, turn, text.one_line(before, _CONTEXT) if is_an_answer else "")
             before = words
 
 
@@ -106,9 +106,7 @@ def _verbatim(sentence: _Sentence, type: str) -> Op:
 
 
 def _reworded(reader: Reader, sentence: _Sentence, op: Op) -> Op:
-    # Shown the sentence before, a small model mixes that into the note. Only a short answer needs it.
-    before = sentence.before if sentence.is_an_answer else ""
-    request = by_example(examples.NOTE_TASK, examples.NOTED, examples.to_note(before, sentence.words))
+    request = by_example(examples.NOTE_TASK, examples.NOTED, examples.to_note(sentence.before, sentence.words))
     reply = reader.reply(request, max_tokens=120)
     written = re.fullmatch(r"(?:([a-z]+): +)?(.+)", reply.text.strip().partition("\n")[0])
     if not written or reply.cut:

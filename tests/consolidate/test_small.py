@@ -86,10 +86,14 @@ def test_a_model_too_small_to_judge_keeps_the_persons_words(memory, store, small
     assert texts(memory.list()) == kept
 
 
+@pytest.fixture
+def tiny(small, monkeypatch):
+    monkeypatch.setattr(Weights, "size", lambda _: 1_820_000_000)
+
+
 @pytest.mark.semantic
 @pytest.mark.slow
-def test_with_such_a_model_the_person_is_asked_about_a_note_of_like_meaning(memory, store, small, monkeypatch):
-    monkeypatch.setattr(Weights, "size", lambda _: 1_820_000_000)
+def test_with_such_a_model_the_person_is_asked_about_a_note_of_like_meaning(memory, store, tiny):
     memory.remember("A newsletter is sent each week.")
     memory.remember("The office dog is Biscuit.")
     memory.index()
@@ -100,8 +104,7 @@ def test_with_such_a_model_the_person_is_asked_about_a_note_of_like_meaning(memo
 
 @pytest.mark.semantic
 @pytest.mark.slow
-def test_with_such_a_model_only_the_closest_rival_is_held(memory, store, small, monkeypatch):
-    monkeypatch.setattr(Weights, "size", lambda _: 1_820_000_000)
+def test_with_such_a_model_only_the_closest_rival_is_held(memory, store, tiny):
     memory.remember("The database is MySQL.")
     memory.remember("Deploys go out on Tuesdays.")
     memory.index()
