@@ -61,6 +61,11 @@ def citation(hits: list[Hit]) -> str:
     return "; ".join([f"{path}:{lines}" + (f" {date}" if date and date not in path else ""), *marks])
 
 
+def without_lines(cited: str) -> str:
+    """Returns a citation without the lines that it may end in. A commit's id can be all digits, and is no line."""
+    return re.sub(r"(?<!^git):[\d,-]+$", "", cited.strip())
+
+
 def defused(text: str) -> str:
     """Returns `text` altered so that it cannot open or close one of our frames."""
     return (

@@ -1,7 +1,6 @@
 """Every file that may be read now, across stores and mounts, and where each wikilink leads."""
 
 import os
-import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
@@ -14,6 +13,7 @@ from mdmem.index import source_index, sources
 from mdmem.index.records import File
 from mdmem.index.source_index import SourceIndex
 from mdmem.index.sources import Source
+from mdmem.recall import frame
 from mdmem.recall.request import Request
 from mdmem.recall.visibility import Visibility
 from mdmem.store.workspace import Workspace
@@ -86,7 +86,7 @@ class Pages:
 
     def find(self, spelling: str, start: Path) -> Page | None:
         """Returns the page named by a citation, a path from `start`, a wikilink or a unique start of a note's id."""
-        wanted = re.sub(r":[\d,-]+$", "", spelling.strip())
+        wanted = frame.without_lines(spelling)
         path = os.path.realpath(os.path.join(start, os.path.expanduser(wanted.replace("\0", ""))))
         name = "".join(wikilinks.targets(f"[[{wanted.strip('[]')}]]")).removeprefix("./")
         named, stem = self._by_name.get(wikilinks.name_of(name), ()), folded(name).removesuffix(".md")

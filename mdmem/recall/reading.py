@@ -37,7 +37,7 @@ class Reading(NamedTuple):
 
 def read(workspace: Workspace, path: str, first_line: int, budget: int) -> Reading:
     """Returns a page of a file in the stores or the mounts, or of a project file that git does not ignore."""
-    places, path = sources.of(workspace), re.sub(r":[\d,-]+$", "", path.strip())  # a citation ends in its lines
+    places, path = sources.of(workspace), frame.without_lines(path)
     if re.fullmatch(r"mem_\w+", path):
         path = find_note(workspace.notes(), path).path
     if commit := re.fullmatch(r"git:([0-9a-f]{7,64})", path):
@@ -73,7 +73,7 @@ def version_of(content: str) -> str:
 
 def _commit(workspace: Workspace, id: str, first_line: int, budget: int) -> Reading:
     def lines(indexes: list[SourceIndex]) -> list[str]:
-        rows = (row for index in indexes for rows in index.matching([id[:7]]) for row in rows)
+        rows = (row for index in indexes for rows in index.matching(text.terms(id[:7])) for row in rows)
         for file, block in (row for row in rows if row[0].path.startswith(id)):
             return [file.date, *block[0].text.split("\n"), "", *file.touched]
         raise NotFound(f"git:{id} is not in the history that is searched.")

@@ -1,5 +1,10 @@
 """The project's git history as a source."""
 
+import re
+
+import pytest
+from dulwich.repo import Repo
+
 from tests.helpers import git, mdmem, mdmem_json, write
 from tests.text.test_secrets import TOKEN
 
@@ -25,6 +30,26 @@ def test_a_commit_is_given_whole_with_its_paths_and_can_be_read(memory, project)
     assert f"[git:{id[:10]} " in found["text"] and found["tokens"] > 20
     assert "auditors" in mdmem("recall", "how is tax rounded?").stdout
     assert "auditors" in memory.read(given["citation"])
+
+
+def commit_with_an_id_like(project, shape):
+    """Adds a commit of RULE whose id starts as the pattern says, by trying one time after another."""
+    with Repo(str(project)) as repository:
+        made = repository[commit(project, RULE).encode()]
+        while not re.match(shape, made.id.decode()):
+            made.author_time -= 1
+        repository.object_store.add_object(made)
+    git(project, "reset", "-q", "--hard", made.id.decode())
+    return made.id.decode()
+
+
+@pytest.mark.parametrize("shape", [r"\d{10}", r"a[b-d]\d{4}e", r"a\w{4}ed"])
+def test_a_commit_is_read_and_found_by_an_id_that_looks_like_a_number_or_a_word(memory, project, shape):
+    id = commit_with_an_id_like(project, shape)
+    (given,) = memory.recall("how is tax rounded?").commits
+    for citation in (given.citation, f"git:{id[:7]}", f"git:{id}", f"{given.citation}:2-3"):
+        assert "auditors" in memory.read(citation)
+    assert messages(memory, f"what was {id[:7]} for?") == [RULE]
 
 
 def test_a_bug_report_gets_the_rule_and_an_idle_turn_nothing(memory, project):
