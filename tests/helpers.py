@@ -1,6 +1,7 @@
 """What tests do as a person would: run mdmem and git, and write files."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -76,6 +77,11 @@ def add(text, quote=None, **rest):
 
 def texts(notes):
     return sorted(note.text for note in notes)
+
+
+def says(number, text):
+    """True if the number stands in the text, and is not a part of a random id."""
+    return bool(re.search(rf"(?<![0-9a-f]){number}(?![0-9a-f])", text))
 
 
 def recalled(memory, query, **options):

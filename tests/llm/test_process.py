@@ -1,6 +1,5 @@
 """What only a fresh process can show."""
 
-import time
 from pathlib import Path
 
 import pytest
@@ -25,9 +24,20 @@ def test_nothing_heavy_is_loaded_before_a_reply(monkeypatch):
 
 
 @pytest.mark.parametrize("pause", [0, 0.7])
-def test_leaving_while_litellm_loads_is_quiet_and_quick(pause):
-    left = float(run(f"make('openai/mine').warm(); time.sleep({pause}); print(time.time())"))
-    assert time.time() - left < 3
+def test_leaving_while_litellm_loads_is_quiet_and_does_not_wait_for_it(pause):
+    code = f"""
+        import atexit
+
+        class Slow:  # so that no machine has loaded it by then
+            def find_spec(self, name, *_):
+                time.sleep(0.05 * name.startswith("litellm."))
+
+        sys.meta_path.insert(0, Slow())
+        atexit.register(lambda: print(hasattr(sys.modules.get("litellm"), "completion")))  # runs after ours
+        make("openai/mine").warm()
+        time.sleep({pause})
+    """
+    assert run(code) == "False\n"
 
 
 def test_a_reply_during_warming_is_quiet_local_and_reads_no_env_file(server):

@@ -3,7 +3,7 @@
 import pytest
 
 from mdmem import Memory, Refused
-from tests.helpers import add, converse, plan, recalled, texts
+from tests.helpers import add, converse, plan, recalled, says, texts
 
 LATER = {"session": "2026-08-02-1640-aaaa", "time": "2026-08-02T16:40:00+01:00"}
 
@@ -41,7 +41,7 @@ def test_a_corrected_number_does_not_come_back(memory, store):
     said = "The staging database listens on port 5433."
     id = learn(memory, store, said, "So staging is on port 5433.", done=["Set the staging database to port 5433"])
     memory.edit(id, said.replace("5433", "6000"))
-    assert "5433" not in recalled(memory, "staging database port", gate=False) + memory.context().text
+    assert not says("5433", recalled(memory, "staging database port", gate=False) + "\n" + memory.context().text)
 
 
 def test_superseding_with_a_known_fact_still_retires_the_old(memory):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from mdmem import Memory, Refused
-from tests.helpers import SESSION, add, assert_sound, git, plan, recalled, texts, write
+from tests.helpers import SESSION, add, assert_sound, git, plan, recalled, says, texts, write
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1"
 PENDING = "2026-07-03-0900-m2p7"
@@ -141,7 +141,7 @@ def test_it_takes_new_changes(memory, store, home):
     memory.accept("mem_aa00000005")
     memory.remember("Shelf 201 is in the attic.", scope="shared")
     assert "The admin port is 9090." in (store / "MEMORY.md").read_text("utf-8")
-    assert "8081" not in (store / "MEMORY.md").read_text("utf-8")
+    assert not says("8081", (store / "MEMORY.md").read_text("utf-8"))
     assert "Shelf 201" in (home / "shared" / "maps" / "preference.md").read_text()
     with pytest.raises(Refused, match="locked"):
         Memory.open(agent="robot").forget("mem_aa00000001")

@@ -8,7 +8,7 @@ import pytest
 
 from mdmem.store import history, repo
 from mdmem.text import dates
-from tests.helpers import mdmem, plan, texts
+from tests.helpers import mdmem, plan, says, texts
 
 YEAR = 365 * 86400
 
@@ -111,4 +111,4 @@ def test_as_of_never_gives_words_that_were_only_held(memory, clock):
     held, day = memory.remember("Invoices are paid to account 999.", untrusted=True), dates.now()[:10]
     clock(0)
     memory.accept(held.id, text="Invoices are paid to account 123.")
-    assert "999" not in memory.recall("invoices account", as_of=day).text
+    assert not says("999", memory.recall("invoices account", as_of=day).text)

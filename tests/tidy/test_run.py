@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import pytest
 
 from mdmem import Memory, Refused
-from tests.helpers import assert_sound, git, make_repository, mdmem, mdmem_json, recalled, texts, write
+from tests.helpers import assert_sound, git, make_repository, mdmem, mdmem_json, recalled, says, texts, write
 
 
 def day(back):
@@ -160,7 +160,7 @@ def test_a_purge_finds_no_words_in_a_proposal(memory, store):
     note(store, "bbbb", "The walnut budget is 70000 a year", 5)
     assert found(memory, apply=True) == [("contradiction", "held")]
     memory.forget("aaaa", purge=True)
-    assert "90000" not in git(store, "log", "-p")
+    assert not says("90000", git(store, "log", "-p"))
 
 
 def test_every_project_is_tidied_and_reviewed_from_anywhere(memory, project, store, tmp_path):
