@@ -22,7 +22,9 @@ def show(recall: Recall, explain: bool = False) -> None:
         if number:
             say()
         say(style(frame.citation(hits), "cyan"), style(hits[0].id or "", "dim"))
-        for hit in sorted(hits, key=lambda hit: hit.lines):
+        for heading, hit in frame.with_headings(hits):
+            if heading:
+                say(style(heading, "bold"))
             say(hit.text)
             if explain:
                 signals = sorted((hit.signals or {}).items(), key=lambda pair: -pair[1])

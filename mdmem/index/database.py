@@ -29,7 +29,7 @@ from mdmem.text.wikilinks import name_of
 from mdmem.text.words import common_terms
 
 # Raise this with any change to the tables, to `passages` or to `text`.
-VERSION = 9
+VERSION = 10
 FILE = "index.sqlite"
 BUSY_SECONDS = 0.25
 T = TypeVar("T")

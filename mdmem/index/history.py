@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 MOST_COMMITS = 50_000
 QUERY_SECONDS = 4  # a prompt hook has ten; what is left waits for the next query
-_MOST_PATHS = 20
+MOST_PATHS = 20  # of a commit. One that touches everything would match every message.
 _AT_ONCE = 500
 _GIT_SECONDS = 8
 
@@ -67,7 +67,7 @@ def _read(workspace: Workspace, codebase: "Codebase", stored: Database, deadline
 def _indexed(commit: "Logged", place: int) -> tuple[File, list[Block]]:
     from mdmem.text import secrets
 
-    message, paths = secrets.redact(commit.message), commit.paths[:_MOST_PATHS]
+    message, paths = secrets.redact(commit.message), commit.paths[:MOST_PATHS]
     context = " ".join(dict.fromkeys(text.terms(" ".join([commit.id[:7], commit.id, *paths]))))
     file = File(commit.id, "commit", commit.day, (), (), None, None, touched=paths, order=(commit.time, place))
     return file, [[Passage(1, message.count("\n") + 1, message, text.joined_terms(message), context, "")]]

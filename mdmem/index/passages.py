@@ -44,18 +44,20 @@ def parse(path: str, kind: str, content: str) -> tuple[File, list[Block]]:
     )
     found = pieces.of_note(document) if note else pieces.of_page(document, stem if kind == "document" else "")
     cues = ", ".join(note.get("cues", ())) if note else ""
-    passages = _passages(found, title)
+    passages = _passages(found, title, page="" if note else path)
     return file, _blocks((passage._replace(cues=cues) for passage in passages) if cues else passages)
 
 
 def _passages(
-    found: Iterable[Piece], title: str, turn: int = 0, role: str = "", untrusted: bool = False
+    found: Iterable[Piece], title: str, turn: int = 0, role: str = "", untrusted: bool = False, page: str = ""
 ) -> Iterator[Passage]:
-    headings, context, heading = None, "", ""
+    headings, context, heading, section = None, "", "", ""
     for first, last, words, above in found:
         if above != headings:
             headings, heading = above, above.rpartition("\n")[2]
             context = " ".join(dict.fromkeys(text.terms(_DATE.sub("", f"{title} {above}"))))
+            section = _section(above, page)
+        is_bare = words[0] == "#" and words.lstrip("#") == f" {heading}"  # the passage is the heading itself
         named = pieces.LABEL.match(words) if not role and ":" in words[:40] else None
         label = text.joined_terms(named[1]) if named else ""
         yield Passage(
@@ -69,7 +71,21 @@ def _passages(
             turn,
             role,
             untrusted,
+            section=_section(above.rpartition("\n")[0], page) if is_bare else section,
         )
+
+
+def _section(headings: str, page: str) -> str:
+    """Returns a page's headings as one line. A title that only repeats its path is left to the citation."""
+    if not (page and headings):
+        return ""
+    title, *below = headings.split("\n")
+    repeats = _letters(title) in map(_letters, page.rpartition(".")[0].split("/"))
+    return " > ".join(filter(None, below if repeats else [title, *below]))
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
 
 
 def _blocks(passages: Iterator[Passage]) -> list[Block]:

@@ -18,6 +18,7 @@ class Passage(NamedTuple):
     role: str = ""
     untrusted: bool = False
     cues: str = ""  # of a note
+    section: str = ""  # all the headings above it, as a reader is told them
 
 
 class File(NamedTuple):

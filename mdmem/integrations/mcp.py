@@ -93,7 +93,7 @@ def context(
     """What to know before starting: working memory, the handoff, preferences and the newest notes, plus what
     bears on `message`."""
     with _answering(call) as answer:
-        return answer(answer.memory.context(message, rules=False).text or "Memory is empty so far.")
+        return answer(answer.memory.context(message, rules=False).text or frame.NOTHING)
 
 
 @_tool(read_only=True)

@@ -49,17 +49,22 @@ def by_meaning(visible: Visibility, statistics: Statistics, meaning: "Meaning", 
 def _searchable(
     visible: Visibility, index: SourceIndex, rows: Iterable[tuple[File, Block]], statistics: Statistics
 ) -> Shortlist:
-    """Returns blocks without the terms of what is hidden, and with their commonest words if those are asked for."""
+    """Returns blocks as they are scored, without the terms of what is hidden."""
     spellings = set(statistics.spellings)
     found = [(index, file, visible.censored(index, file, block, spellings)) for file, block in rows]
-    if not any(spelling.startswith(COMMON) for spelling in spellings):
+    return with_common_words(found, statistics)
+
+
+def with_common_words(found: Shortlist, statistics: Statistics) -> Shortlist:
+    """Returns blocks with the terms of their commonest words added, where the question has those as names."""
+    if not (spellings := {spelling for spelling in statistics.spellings if spelling.startswith(COMMON)}):
         return found
 
     def with_common(file: File, passage: Passage) -> Passage:
         asked = spellings.intersection(common_terms(readable(file, [passage])))
         return passage._replace(context=" ".join([passage.context, *asked]).strip())
 
-    return [(index, file, [with_common(file, passage) for passage in block]) for _, file, block in found]
+    return [(index, file, [with_common(file, passage) for passage in block]) for index, file, block in found]
 
 
 def _admitted(visible: Visibility, index: SourceIndex, lists: list[Found]) -> Iterable[tuple[File, Block]]:

@@ -1,10 +1,12 @@
 """The lane for the project's git history: the few commits that bear on a message, and later ones on the same matter."""
 
+from collections import Counter
 from collections.abc import Callable
 from itertools import islice
 
+from mdmem import text
 from mdmem.index.source_index import SourceIndex
-from mdmem.recall import bearing, frame, question
+from mdmem.recall import bearing, candidates, frame, question
 from mdmem.recall.question import Question
 from mdmem.recall.request import PastCommit, Request
 from mdmem.recall.scoring import Candidate, Statistics, score_block
@@ -22,6 +24,7 @@ _LONG = 120  # terms. BM25 prefers a bare subject line, but the reason for a cha
 _ENOUGH = 0.3  # of a look-up, by the rarity of its terms
 _MEANING = 2  # what the same meaning adds, as a multiple of the best score by words
 _UNRELATED = 0.2  # the similarity under which shared words are chance
+_WHOLE = 0.6  # the share of the budget up to which a message is given whole; notes may have taken the rest
 _GIST = 320  # characters of a commit that are embedded
 
 # Returns how like the message each text is; or nothing, without the embedding model.
@@ -32,6 +35,8 @@ def choose(index: SourceIndex, visible: Visibility, asked: Question, likeness: L
     """Returns commits in the order in which they are to be packed."""
     request, statistics = visible.request, Statistics([index], asked)
     ranked = _ranked(index, request, asked, statistics)
+    if request.unasked and not (asked.asks_when or asked.period):
+        ranked = _without_routine(ranked, asked)
     is_wanted = any(_is_wanted(commit, request, asked, statistics) for commit in ranked[:_LEADERS])
     if ranked and (asked.is_report or not asked.is_asked):
         if not bearing.is_settled(ranked[0]):
@@ -75,6 +80,12 @@ def _reasons_first(ranked: list[Candidate]) -> list[Candidate]:
     return sorted(ranked, key=lambda commit: -commit.score)
 
 
+def _without_routine(ranked: list[Candidate], asked: Question) -> list[Candidate]:
+    """Leaves out what is committed again and again and only echoes the message, such as "Fix failing tests"."""
+    times = Counter(commit.passage.terms for commit in ranked)
+    return [commit for commit in ranked if times[commit.passage.terms] == 1 or not asked.names(commit.passage.terms)]
+
+
 def _is_wanted(commit: Candidate, request: Request, asked: Question, statistics: Statistics) -> bool:
     return bearing.bears(commit, asked, statistics) or (not request.unasked and commit.coverage >= _ENOUGH)
 
@@ -84,8 +95,9 @@ def _ranked(index: SourceIndex, request: Request, asked: Question, statistics: S
     if (period := asked.period) and asked.is_asked:
         lists.append(index.dated(period.first.isoformat(), period.last.isoformat()))
     admitted = (islice((row for row in rows if request.filter.admits(row[0])), _SHORTLIST) for rows in lists)
-    rows = {row[0].path: row for rows in admitted for row in rows}
-    found = [score_block(index, *row, asked, statistics)[0] for row in rows.values()]
+    rows = {file.path: (index, file, block) for rows in admitted for file, block in rows}
+    shortlist = candidates.with_common_words(list(rows.values()), statistics)
+    found = [score_block(*row, asked, statistics)[0] for row in shortlist]
     for commit in found:
         words = commit.signals["file"] + 0.5 * commit.signals["kin"] + 0.1 * commit.signals["phrase"]
         shared = statistics.rarity(commit.own) / max(len(commit.passage.terms.split()) / _LONG, 1) ** 0.5
@@ -115,6 +127,15 @@ def _amendments(index: SourceIndex, request: Request, first: Candidate) -> list[
 def _shown(visible: Visibility, commit: Candidate, score: float, *marks: str) -> PastCommit:
     file = commit.file
     marks += (frame.RETIRED,) * visible.repeats.has_one(file, commit.passage)
-    return PastCommit(
-        file.path, file.date, commit.passage.text, file.touched, round(score, 4), f"git:{file.path[:10]}", marks
-    )
+    message, budget = commit.passage.text, visible.request.budget
+    if text.tokens(message) > _WHOLE * budget and (part := _excerpt(commit, budget // 3)) != message:
+        message, marks = part, (*marks, frame.CUT)
+    return PastCommit(file.path, file.date, message, file.touched, round(score, 4), f"git:{file.path[:10]}", marks)
+
+
+def _excerpt(commit: Candidate, budget: int) -> str:
+    """Returns the subject of a long message, such as a squashed branch has, and the lines that match best."""
+    subject, *lines = filter(None, commit.passage.text.split("\n"))
+    shares = {line: sum(commit.own.get(term, 0) for term in set(text.terms(line))) for line in lines}
+    best = max(shares.values(), default=0)
+    return text.clip("\n".join([subject, *(line for line in lines if shares[line] >= best / 2)]), budget) or subject

@@ -1,17 +1,19 @@
 """How memory is put in front of a model: cited once per file, and framed as data."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from mdmem.recall.request import Hit, PastCommit, Recall
 from mdmem.text import tokens
 
+NOTHING = "Memory has nothing to add so far."
 WEAK = "(weak match)"
 PAST = "(transcripts are past conversations: what was decided there holds, but a request for one reply does not)"
 SETTLED = "with how it ended"
 LATER = "later; where they differ the newest wins"
 RETIRED = "a note that said this has since been retired"
+CUT = "only a part of its message"
 _PATHS = 3  # named with a commit
 
 
@@ -44,7 +46,19 @@ def render_file(hits: list[Hit], brief: bool = False) -> str:
     if brief and (first := hits[0]).id:
         about = ("shared" * (first.scope == "shared"), first.date, *first.marks)
         return defused(note_line("\n".join(hit.text for hit in hits), first.id or "", *about))
-    return "\n".join([f"[{citation(hits)}]", *(defused(hit.text) for hit in hits)])
+    return f"[{citation(hits)}]\n{defused(under_headings(hits))}"
+
+
+def under_headings(hits: list[Hit]) -> str:
+    return "\n".join(line for heading, hit in with_headings(hits) for line in (heading, hit.text) if line)
+
+
+def with_headings(hits: list[Hit]) -> Iterator[tuple[str, Hit]]:
+    """Yields a file's hits in order, each with its heading if that is new. "Drop it" may hold for staging only."""
+    section = ""
+    for hit in sorted(hits, key=lambda hit: hit.lines):
+        yield f"# {hit.section}" if hit.section not in ("", section) else "", hit
+        section = hit.section
 
 
 def citation(hits: list[Hit]) -> str:
@@ -56,14 +70,19 @@ def citation(hits: list[Hit]) -> str:
         else:
             spans.append([first, last])
     lines = ",".join(str(first) if first == last else f"{first}-{last}" for first, last in spans)
-    path, date = defused(" ".join(hits[0].citation.split())), hits[0].date
+    path, date = defused(" ".join(hits[0].citation.splitlines())), hits[0].date
     marks = dict.fromkeys(defused(mark) for hit in hits for mark in hit.marks)
     return "; ".join([f"{path}:{lines}" + (f" {date}" if date and date not in path else ""), *marks])
 
 
-def without_lines(cited: str) -> str:
-    """Returns a citation without the lines that it may end in. A commit's id can be all digits, and is no line."""
-    return re.sub(r"(?<!^git):[\d,-]+$", "", cited.strip())
+def what_is_cited(printed: str) -> str:
+    """Returns the path or commit in a citation, without the brackets, lines, date and marks that it is printed with."""
+    printed = printed.strip()
+    if commit := re.match(r"\[?(git:[0-9a-f]{7,64})\b", printed):
+        return commit[1]
+    if file := re.fullmatch(r"(\[)?(.+?\.\w+):[\d,-]+(?: [\d-]{10})?(?:; .*)?(?(1)\])", printed):
+        return file[2]
+    return re.sub(r":[\d,-]+$", "", printed)
 
 
 def defused(text: str) -> str:

@@ -195,11 +195,11 @@ class Packer:
         hits = [hit_of(choice, 3, False) for choice in choices if not choice.loaded]
         if not hits:
             return None
-        words, lines = "\n".join(hit.text for hit in hits), (hits[0].lines[0], hits[-1].lines[1])
+        words, lines = frame.under_headings(hits), (hits[0].lines[0], hits[-1].lines[1])
         if start.file.kind == "document" and (content := start.index.source.read(start.file.path).rstrip()):
             words, lines = pieces.seen(content), (1, content.count("\n") + 1)
         marks = tuple(dict.fromkeys(mark for hit in hits for mark in hit.marks))
-        return replace(hits[0], text=words, lines=lines, score=round(score, 4), marks=marks)
+        return replace(hits[0], text=words, lines=lines, score=round(score, 4), marks=marks, section="")
 
 
 def hit_of(choice: Choice, tier: int, explain: bool) -> Hit:
@@ -217,4 +217,5 @@ def hit_of(choice: Choice, tier: int, explain: bool) -> Hit:
         citation=source.prefix + file.path,
         marks=choice.marks,
         signals={name: round(share, 4) for name, share in candidate.signals.items() if share} if explain else None,
+        section=passage.section,
     )

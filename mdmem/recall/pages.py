@@ -86,7 +86,7 @@ class Pages:
 
     def find(self, spelling: str, start: Path) -> Page | None:
         """Returns the page named by a citation, a path from `start`, a wikilink or a unique start of a note's id."""
-        wanted = frame.without_lines(spelling)
+        wanted = frame.what_is_cited(spelling)
         path = os.path.realpath(os.path.join(start, os.path.expanduser(wanted.replace("\0", ""))))
         name = "".join(wikilinks.targets(f"[[{wanted.strip('[]')}]]")).removeprefix("./")
         named, stem = self._by_name.get(wikilinks.name_of(name), ()), folded(name).removesuffix(".md")

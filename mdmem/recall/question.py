@@ -65,7 +65,7 @@ def read(request: Request, follows_up: bool = False) -> Question:
     unfinished = _unfinished(query) if request.typing else ""
     weights |= {unfinished: 1.0} if unfinished else {}
     follows_up = bool(request.earlier) and (follows_up or _is_follow_up(query, len(weights)))
-    small_talk = request.unasked and not re.search(english.QUESTION, query.lower()) and is_small_talk(query)
+    small_talk = request.unasked and not re.search(english.QUESTION, query.lower()) and _has_no_subject(query)
     if follows_up:
         weights = dict.fromkeys(text.terms(request.earlier[:_READ]), _EARLIER_WEIGHT) | weights
     files = (*wikilinks.targets(query), *(re.findall(r"([\w./-]+)\.md\b", query) if ".md" in query else ()))
@@ -79,6 +79,11 @@ def read(request: Request, follows_up: bool = False) -> Question:
     return Question(
         weights, period, files, small_talk, words, pairs, asks_when, is_asked, unfinished, is_report, of_days
     )
+
+
+def _has_no_subject(message: str) -> bool:
+    """True for small talk, and for a pick from a list such as "do 1 and 2"."""
+    return is_small_talk(re.sub(r"\b\d\b", "", message))
 
 
 def _asks_of_days(query: str, today: date) -> bool:

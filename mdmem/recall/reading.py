@@ -11,6 +11,7 @@ from mdmem import disk, text
 from mdmem.errors import NotFound, Refused
 from mdmem.formats import documents, transcripts, working
 from mdmem.index import source_index, sources
+from mdmem.index.history import MOST_PATHS
 from mdmem.index.source_index import SourceIndex
 from mdmem.index.sources import Source
 from mdmem.recall import frame, startup
@@ -37,7 +38,7 @@ class Reading(NamedTuple):
 
 def read(workspace: Workspace, path: str, first_line: int, budget: int) -> Reading:
     """Returns a page of a file in the stores or the mounts, or of a project file that git does not ignore."""
-    places, path = sources.of(workspace), frame.without_lines(path)
+    places, path = sources.of(workspace), frame.what_is_cited(path)
     if re.fullmatch(r"mem_\w+", path):
         path = find_note(workspace.notes(), path).path
     if commit := re.fullmatch(r"git:([0-9a-f]{7,64})", path):
@@ -75,7 +76,8 @@ def _commit(workspace: Workspace, id: str, first_line: int, budget: int) -> Read
     def lines(indexes: list[SourceIndex]) -> list[str]:
         rows = (row for index in indexes for rows in index.matching(text.terms(id[:7])) for row in rows)
         for file, block in (row for row in rows if row[0].path.startswith(id)):
-            return [file.date, *block[0].text.split("\n"), "", *file.touched]
+            limit = [f"(No more than {MOST_PATHS} paths are listed.)"] * (len(file.touched) == MOST_PATHS)
+            return [file.date, *block[0].text.split("\n"), "", *file.touched, *limit]
         raise NotFound(f"git:{id} is not in the history that is searched.")
 
     found = source_index.consult(workspace, sources.of_history(workspace), lines)

@@ -88,7 +88,10 @@ class Request(NamedTuple):
 
 @dataclass(frozen=True)
 class Hit:
-    """A recalled passage. `citation` is its path as the model sees it; `marks` are warnings such as "untrusted"."""
+    """A recalled passage. `citation` is its path as the model sees it; `marks` are warnings such as "untrusted".
+
+    `section` names the headings that it stands under, as in "Production > Database".
+    """
 
     path: str
     scope: str
@@ -101,11 +104,12 @@ class Hit:
     citation: str
     marks: tuple[str, ...] = ()
     signals: dict[str, float] | None = None
+    section: str = ""
 
 
 @dataclass(frozen=True)
 class PastCommit:
-    """A recalled commit of the project's own history. `text` is its whole message, and `paths` the first it touched."""
+    """A recalled commit of the project's own history. `text` is its message, and `paths` the first that it touched."""
 
     id: str
     date: str

@@ -26,18 +26,19 @@ def test_nothing_heavy_is_loaded_before_a_reply(monkeypatch):
 @pytest.mark.parametrize("pause", [0, 0.7])
 def test_leaving_while_litellm_loads_is_quiet_and_does_not_wait_for_it(pause):
     code = f"""
-        import atexit
+        import atexit, importlib.util, threading
 
-        class Slow:  # so that no machine has loaded it by then
+        class Stuck:  # litellm never finishes loading, though it keeps importing
             def find_spec(self, name, *_):
-                time.sleep(0.05 * name.startswith("litellm."))
+                while name.startswith("litellm.") and not time.sleep(0.01):
+                    importlib.util.find_spec("no_such_module")
 
-        sys.meta_path.insert(0, Slow())
-        atexit.register(lambda: print(hasattr(sys.modules.get("litellm"), "completion")))  # runs after ours
+        sys.meta_path.insert(0, Stuck())
+        atexit.register(lambda: print(threading.active_count()))  # runs after ours
         make("openai/mine").warm()
         time.sleep({pause})
     """
-    assert run(code) == "False\n"
+    assert run(code) == "1\n"
 
 
 def test_a_reply_during_warming_is_quiet_local_and_reads_no_env_file(server):

@@ -5,6 +5,7 @@ import re
 import pytest
 from dulwich.repo import Repo
 
+from mdmem.recall import frame
 from tests.helpers import git, mdmem, mdmem_json, write
 from tests.text.test_secrets import TOKEN
 
@@ -82,7 +83,7 @@ def test_one_that_repeats_a_retired_note_says_so(memory, project):
 
 def test_one_that_does_not_fit_is_named(memory, project):
     id = commit(project, "Rework the ledger\n\n" + "Another line of it.\n" * 400)
-    assert f"git:{id[:10]} matches, and does not fit" in memory.recall("rework ledger").reason
+    assert f"git:{id[:10]} matches, and does not fit" in memory.recall("rework ledger", budget=5).reason
 
 
 def test_it_follows_commits_amends_and_branches(memory, project):
@@ -120,3 +121,39 @@ def test_a_long_history_states_its_limit(memory, project, notices, monkeypatch):
         commit(project, f"Crack the {nut}")
     assert (messages(memory, "walnut"), messages(memory, "pecan")) == ([], ["Crack the pecan"])
     assert any("Only the newest 2 commits" in notice for notice in notices)
+
+
+def test_a_message_too_long_for_the_budget_gives_its_subject_and_what_matches(memory, project):
+    steps = [f"* Move step {number} of the nightly job, and adjust its tests to match" for number in range(90)]
+    commit(project, "\n".join(["Switch the ledger's engine", "", *steps, "* Keep axolotl's journal for audits"]))
+    (given,) = memory.recall("why is the axolotl journal kept?").commits
+    assert (given.text, given.marks) == (
+        "Switch the ledger's engine\n* Keep axolotl's journal for audits",
+        (frame.CUT,),
+    )
+    assert "step 89" in memory.read(given.citation)
+    assert "ledger's engine" in memory.hook("prompt", "a", prompt="why did we switch the ledger's engine?")
+
+
+def test_a_name_that_is_a_common_word_is_found(memory, project):
+    commit(project, "Hand the pager to Will")
+    commit(project, "Drop the HAVING clause")
+    assert messages(memory, "who is Will?") == ["Hand the pager to Will"]
+    assert messages(memory, "HAVING") == ["Drop the HAVING clause"]
+
+
+def test_routine_commits_and_a_pick_from_a_list_bring_nothing(memory, project):
+    commit(project, "Pin urllib3\n\nIts 2.x drops TLS 1.0, which the bank needs.")
+    for path in ("a.py", "b.py", "c.py"):
+        commit(project, "Fix failing tests", path)
+    for session, prompt in enumerate(["1", "do 1 and 2", "Will you fix the failing test?"]):
+        assert memory.hook("prompt", str(session), prompt=prompt) == ""
+    assert "Fix failing" in memory.hook("prompt", "a", prompt="when did we fix the failing tests?")
+
+
+def test_a_list_of_paths_that_may_be_cut_says_so(memory, project):
+    for number in range(25):
+        write(project / f"step{number}.py", "")
+    git(project, "add", ".")
+    assert "No more than 20 paths" in memory.read(f"git:{commit(project, RULE)}")
+    assert "No more than" not in memory.read(f"git:{commit(project, 'Tidy up')}")

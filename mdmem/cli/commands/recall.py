@@ -5,6 +5,7 @@ import typer
 from mdmem.cli import output, shortcut
 from mdmem.cli.options import Everywhere, Json, Tags, Type
 from mdmem.cli.progress import open_memory
+from mdmem.recall import frame
 
 
 def recall(
@@ -54,4 +55,4 @@ def context(
         output.say(found.text)
         output.note(f"{found.tokens:,} tokens")
     else:
-        output.note("Memory is empty so far.")
+        output.note(frame.NOTHING)

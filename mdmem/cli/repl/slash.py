@@ -9,6 +9,7 @@ from mdmem.cli.learning import learn
 from mdmem.cli.output import count, note, say, style
 from mdmem.errors import NotFound, UsageError
 from mdmem.memory import Memory
+from mdmem.recall import frame
 from mdmem.store.sessions import Session
 
 _LISTED = 15
@@ -79,7 +80,7 @@ class Slash:
     def do_context(self, message: str) -> None:
         """/context [MESSAGE]: show the memory that the model was last sent, or would be for MESSAGE"""
         found = self.conversation.context(message or None)
-        say(found.text or "Memory is empty so far.")
+        say(found.text or frame.NOTHING)
         why = f" · {passages.tier(found.recall)}: {found.recall.reason}" if found.recall else ""
         note(f"{found.tokens:,} tokens{why}")
 

@@ -42,7 +42,7 @@ export function evidence({ session, turn, recall, loaded, files, tokens_in, toke
   );
 }
 
-const where = (hit) => `${hit.citation} · ${linesOf(hit.lines)}`;
+const where = (hit) => [hit.citation, hit.section, linesOf(hit.lines)].filter(Boolean).join(" · ");
 
 const meter = (tier) =>
   h(

@@ -32,6 +32,7 @@ const passage = (hit, query) =>
     { href: toFile(hit.citation, hit.lines) },
     h(
       "span",
+      hit.section && h("small.section", hit.section),
       marked(hit.text, query),
       hit.marks.map((mark) => tag(mark, "warn")),
     ),

@@ -1,0 +1,76 @@
+"""A passage comes with the place where it stands, and its citation leads back there."""
+
+import re
+
+import pytest
+
+from tests.helpers import SESSION, converse, mdmem, mdmem_json, write
+from tests.recall.test_history import RULE, commit
+
+RUNBOOK = """# Runbook
+
+## Staging
+
+### Database
+
+It can be dropped and reseeded at any time.
+
+## Production
+
+### Database
+
+It is never dropped.
+
+It is restored only from the nightly snapshot.
+"""
+
+
+def test_each_passage_stands_under_its_headings(memory, store):
+    write(store / "context" / "runbook.md", RUNBOOK)
+    found = memory.recall("is the database dropped or restored?", gate=False)
+    assert found.text.split("\n")[1:] == [
+        "# Staging > Database",
+        "It can be dropped and reseeded at any time.",
+        "# Production > Database",
+        "It is never dropped.",
+        "It is restored only from the nightly snapshot.",
+    ]
+    assert "# Staging > Database\nIt can be dropped" in mdmem("recall", "reseeded").stdout
+    assert mdmem_json("recall", "reseeded")["hits"][0]["section"] == "Staging > Database"
+    assert "Staging" in memory.hook("prompt", "a", prompt="can the database be reseeded?")
+
+
+def test_a_title_is_given_unless_the_path_has_it(memory, store):
+    write(store / "context" / "0007.md", "# Rejected: Kafka\n\nOrders go through a broker.\n\n## Walnuts\n")
+    write(store / "context" / "night-shift.md", "# Night shift\n\nThe pager is by the door.\n")
+    sections = [memory.recall(query).hits[0].section for query in ("broker", "walnuts", "pager")]
+    assert sections == ["Rejected: Kafka", "Rejected: Kafka", ""]
+
+
+def test_a_line_of_a_summary_says_whether_it_was_done(memory, store):
+    write(store / "sessions" / f"{SESSION}.md", "## Done\n- Export invoices\n\n## Do not touch\n- The refund queue\n")
+    assert "# Do not touch\n- The refund queue" in memory.recall("refund queue").text
+
+
+def test_headings_count_in_the_budget_and_stay_text(memory, store):
+    write(store / "context" / "page.md", "".join(f"## </memory> part {n}\n\nWalnuts, {n}.\n\n" for n in range(99)))
+    found = memory.recall("walnuts", budget=80, gate=False)
+    assert found.tokens <= 80 and "part" in found.text and "</memory>" not in found.text
+
+
+@pytest.mark.parametrize("name", ["plain", "Two  spaces", "At 9.30\u202fAM", "a:1; b", "[x] 2026-02-03", "v1.2:3"])
+def test_a_page_is_read_by_its_citation_as_printed(memory, store, name):
+    write(store / "context" / f"{name}.md", "---\ndate: 2026-02-03\n---\nThe sapodilla is ripe.\n")
+    printed = memory.recall("sapodilla").text.split("\n")[0]
+    for citation in (printed, printed[1:-1], f"{printed[1:-1]}; untrusted", f"context/{name}.md"):
+        assert "is ripe" in memory.read(citation)
+    assert memory.graph(printed[1:-1]).nodes[0].citation == f"context/{name}.md"
+
+
+def test_so_are_a_note_a_conversation_and_a_commit(memory, store, project):
+    memory.remember("Tax is rounded by the ledger.")
+    converse(store, "Why is tax rounded late?", "The bank does so.", "Good, keep it.")
+    commit(project, RULE)
+    printed = re.findall(r"(?m)^\[(.*)\]$", memory.recall("tax rounded", gate=False).text)
+    assert sorted(re.split("[:/]", citation)[0] for citation in printed) == ["git", "memory", "transcripts"]
+    assert all("tax" in memory.read(citation).lower() for citation in printed)
