@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable
-from itertools import islice
+from dataclasses import replace
+from itertools import chain, islice
 
 from mdmem import text
 from mdmem.index.source_index import SourceIndex
@@ -24,7 +25,6 @@ _LONG = 120  # terms. BM25 prefers a bare subject line, but the reason for a cha
 _ENOUGH = 0.3  # of a look-up, by the rarity of its terms
 _MEANING = 2  # what the same meaning adds, as a multiple of the best score by words
 _UNRELATED = 0.2  # the similarity under which shared words are chance
-_WHOLE = 0.6  # the share of the budget up to which a message is given whole; notes may have taken the rest
 _GIST = 320  # characters of a commit that are embedded
 
 # Returns how like the message each text is; or nothing, without the embedding model.
@@ -46,12 +46,13 @@ def choose(index: SourceIndex, visible: Visibility, asked: Question, likeness: L
         return []
     least = (CLOSE_TO_A_REPORT if asked.is_report else CLOSE) * ranked[0].score
     close = [commit for commit in ranked[:MOST] if commit.score >= least]
-    shown: dict[str, PastCommit] = {}
+    shown: dict[str, list[PastCommit]] = {}
     for at, commit in enumerate(close):
         for later in _amendments(index, request, commit) if at < _LEADERS else ():
             shown[later.file.path] = _shown(visible, later, commit.score, frame.LATER)
         shown.setdefault(commit.file.path, _shown(visible, commit, commit.score))
-    return [commit for commit in shown.values() if not request.loaded or commit.citation not in request.loaded.text]
+    forms = chain.from_iterable(shown.values())
+    return [commit for commit in forms if not request.loaded or commit.citation not in request.loaded.text]
 
 
 def _with_meaning(ranked: list[Candidate], is_wanted: bool, likeness: Likeness) -> tuple[list[Candidate], bool]:
@@ -124,13 +125,14 @@ def _amendments(index: SourceIndex, request: Request, first: Candidate) -> list[
     return sorted(found, key=lambda commit: commit.file.order, reverse=True)
 
 
-def _shown(visible: Visibility, commit: Candidate, score: float, *marks: str) -> PastCommit:
-    file = commit.file
+def _shown(visible: Visibility, commit: Candidate, score: float, *marks: str) -> list[PastCommit]:
+    """Returns a commit whole and, if it is long, in part too. Packing takes the first that fits."""
+    file, message, budget = commit.file, commit.passage.text, visible.request.budget
     marks += (frame.RETIRED,) * visible.repeats.has_one(file, commit.passage)
-    message, budget = commit.passage.text, visible.request.budget
-    if text.tokens(message) > _WHOLE * budget and (part := _excerpt(commit, budget // 3)) != message:
-        message, marks = part, (*marks, frame.CUT)
-    return PastCommit(file.path, file.date, message, file.touched, round(score, 4), f"git:{file.path[:10]}", marks)
+    whole = PastCommit(file.path, file.date, message, file.touched, round(score, 4), f"git:{file.path[:10]}", marks)
+    if 2 * text.tokens(message) <= budget:
+        return [whole]
+    return [whole, replace(whole, text=_excerpt(commit, budget // 3), marks=(*marks, frame.CUT))]
 
 
 def _excerpt(commit: Candidate, budget: int) -> str:

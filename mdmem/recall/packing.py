@@ -50,7 +50,8 @@ class Bundle:
         spare = max(self._room - share * self._whole, 0)
         for commit in commits:
             width = text.width(frame.render_commit(commit)) + 1
-            if commit not in self.commits and width <= self._room - (spare if self.commits else 0):
+            is_new = all(commit.id != packed.id for packed in self.commits)
+            if is_new and width <= self._room - (spare if self.commits else 0):
                 self.commits.append(commit)
                 self._room -= width
 

@@ -132,6 +132,8 @@ def test_a_message_too_long_for_the_budget_gives_its_subject_and_what_matches(me
         (frame.CUT,),
     )
     assert "step 89" in memory.read(given.citation)
+    (whole,) = memory.recall("why is the axolotl journal kept?", budget=1600).commits
+    assert "step 89" in whole.text and not whole.marks
     assert "ledger's engine" in memory.hook("prompt", "a", prompt="why did we switch the ledger's engine?")
 
 
