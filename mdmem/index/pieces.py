@@ -16,9 +16,14 @@ _LONGEST_HEADING = 200
 _ITEM = re.compile(r" {0,1}(?:[-*+]|\d{1,3}[.)])[ \t]")
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 _TABLE_HEAD = re.compile(r"(?m)^.*\|.*\n[ \t>|:]*-[ \t|:-]*\n")
+_FENCED = r"^[ \t>]*(?P<fence>```|~~~)[^`\n]*\n(?:.*?^[ \t>]*(?P=fence)|.*)"
+_UNDERLINED = re.compile(
+    rf"(?P<code>{_FENCED})|(?:\A|(?<=\A\n)|(?<=\n\n))(?P<title>[^\s#>|*+-][^\n]*)\n(?P<line>==+|--+)[ \t]*$",
+    re.DOTALL | re.MULTILINE,
+)
 # Code comes first, since a comment inside it is shown. No branch reads past its own next opening, so none is quadratic.
 _UNSEEN = re.compile(
-    r"(?P<code>^[ \t>]*(?P<fence>```|~~~)[^`\n]*\n(?:.*?^[ \t>]*(?P=fence)|.*)|`[^`\n]+`)"
+    rf"(?P<code>{_FENCED}|`[^`\n]+`)"
     r"|<!--(?:(?!<!--).)*?-->"
     r"|^%%(?:(?!%%).)*%%|%%(?:(?!%%|\n\n).)*%%"
     r"|<(?P<tag>style|script|svg)\b(?:(?!<(?P=tag)\b).)*?</(?P=tag)>"
@@ -66,10 +71,19 @@ def with_joined(words: str) -> str:
 
 def of_page(document: Document, name: str) -> list[Piece]:
     """Returns a page's properties and paragraphs. A page with only a name can still be found by it."""
-    body = seen(document.body)
+    body = _with_hashes(seen(document.body))
     # A document with no name is one of our own files, whose empty headings are only a template.
     pieces = [*_properties(document.fields, document.first_line), *of_text(body, document.first_line, bool(name))]
     return pieces or ([Piece(1, 1, name, "")] if name else [])
+
+
+def _with_hashes(body: str) -> str:
+    """Returns Markdown with each underlined heading in the other form. Each line keeps its number."""
+    if "\n==" not in body and "\n--" not in body:
+        return body
+    return _UNDERLINED.sub(
+        lambda found: found["code"] or f"{'#' * (1 + ('-' in found['line']))} {found['title']}\n", body
+    )
 
 
 def _properties(header: dict[str, Any], first_line: int) -> Iterator[Piece]:

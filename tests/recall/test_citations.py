@@ -47,6 +47,13 @@ def test_a_title_is_given_unless_the_path_has_it(memory, store):
     assert sections == ["Rejected: Kafka", "Rejected: Kafka", ""]
 
 
+def test_an_underlined_heading_counts_and_one_in_code_does_not(memory, store):
+    page = "Hosts\n=====\n\n## Staging\n\nLive\n----\nKeep walnuts.\n\n```\n\nname\n----\n```\n\nKeep pecans.\n"
+    write(store / "context" / "page.md", page)
+    found = [memory.recall(query).hits[0] for query in ("walnuts", "pecans")]
+    assert [(hit.section, hit.lines[0]) for hit in found] == [("Hosts > Live", 8), ("Hosts > Live", 16)]
+
+
 def test_a_line_of_a_summary_says_whether_it_was_done(memory, store):
     write(store / "sessions" / f"{SESSION}.md", "## Done\n- Export invoices\n\n## Do not touch\n- The refund queue\n")
     assert "# Do not touch\n- The refund queue" in memory.recall("refund queue").text
