@@ -52,12 +52,13 @@ def _passages(
     found: Iterable[Piece], title: str, turn: int = 0, role: str = "", untrusted: bool = False, page: str = ""
 ) -> Iterator[Passage]:
     headings, context, heading, section = None, "", "", ""
-    for first, last, words, above in found:
+    for first, last, words, above, lead in found:
         if above != headings:
             headings, heading = above, above.rpartition("\n")[2]
             context = " ".join(dict.fromkeys(text.terms(_DATE.sub("", f"{title} {above}"))))
             section = _section(above, page)
         is_bare = words[0] == "#" and words.lstrip("#") == f" {heading}"  # the passage is the heading itself
+        under = _section(above.rpartition("\n")[0], page) if is_bare else section
         named = pieces.LABEL.match(words) if not role and ":" in words[:40] else None
         label = text.joined_terms(named[1]) if named else ""
         yield Passage(
@@ -71,7 +72,7 @@ def _passages(
             turn,
             role,
             untrusted,
-            section=_section(above.rpartition("\n")[0], page) if is_bare else section,
+            section=" > ".join(filter(None, [under, lead])) if lead and page else under,
         )
 
 

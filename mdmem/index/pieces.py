@@ -6,7 +6,7 @@ from html import unescape
 from typing import Any, NamedTuple
 
 from mdmem.formats.documents import Document
-from mdmem.text import wikilinks
+from mdmem.text import one_line, sentences, wikilinks
 
 LONGEST = 600
 LABEL = re.compile(r"(?:[-*+] +)?\**([^\W\d][\w .'-]{0,30}?)\**:\** +\S")
@@ -43,6 +43,7 @@ class Piece(NamedTuple):
     last: int
     text: str
     headings: str  # those above it, a line each
+    lead: str = ""  # of an item: the line that introduces its list
 
 
 def of_note(document: Document) -> list[Piece]:
@@ -79,11 +80,11 @@ def of_page(document: Document, name: str) -> list[Piece]:
 
 def _with_hashes(body: str) -> str:
     """Returns Markdown with each underlined heading in the other form. Each line keeps its number."""
-    if "\n==" not in body and "\n--" not in body:
-        return body
-    return _UNDERLINED.sub(
-        lambda found: found["code"] or f"{'#' * (1 + ('-' in found['line']))} {found['title']}\n", body
-    )
+
+    def heading(found: re.Match[str]) -> str:
+        return found["code"] or f"{'#' if '=' in found['line'] else '##'} {found['title']}\n"
+
+    return _UNDERLINED.sub(heading, body) if "\n==" in body or "\n--" in body else body
 
 
 def _properties(header: dict[str, Any], first_line: int) -> Iterator[Piece]:
@@ -108,14 +109,14 @@ def _spelled(value: Any, between: str, seen: set[int]) -> str:
 def of_text(body: str, first_line: int, bare_headings: bool = True) -> Iterator[Piece]:
     """Yields paragraphs and list items. A heading is found through what stands under it, or else is a piece itself."""
     path: list[tuple[int, str]] = []
-    headings, bare = "", None
+    headings, bare, lead = "", None, ""
     for first, last, lines in _paragraphs(body.split("\n"), first_line):
         if lines[0] == "!" and not wikilinks.stripped(lines).strip():
             continue  # an embed shows another file, and says nothing itself
         heading = _HEADING.match(lines) if lines[0] == "#" else None
         if heading and bare and len(heading[1]) <= path[-1][0]:
             yield bare
-        bare = None
+        bare, is_item = None, bool(_ITEM.match(lines))
         if heading:
             title = " ".join(heading[2].split()).rstrip(" #")
             path = [*(above for above in path if above[0] < len(heading[1])), (len(heading[1]), title)]
@@ -125,11 +126,20 @@ def of_text(body: str, first_line: int, bare_headings: bool = True) -> Iterator[
             elif bare_headings and title:
                 bare = Piece(first, last, f"{heading[1]} {title}", headings)
         elif len(lines) <= LONGEST:
-            yield Piece(first, last, lines, headings)
+            yield Piece(first, last, lines, headings, lead * is_item)
         else:
-            yield from _parts(lines, first, headings)
+            yield from (part._replace(lead=lead * is_item) for part in _parts(lines, first, headings))
+        lead = lead if is_item else "" if heading else _lead_in(lines)
     if bare:
         yield bare
+
+
+def _lead_in(paragraph: str) -> str:
+    """Returns the sentence that introduces a list, if any. Without "Never do these:" an item says its opposite."""
+    is_bold = paragraph.startswith("**") and paragraph.endswith("**") and paragraph.count("**") == 2
+    if not (is_bold or paragraph.rstrip("*_").endswith((":", "："))):
+        return ""
+    return one_line("".join(sentences(" ".join(paragraph[-LONGEST:].split()))[-1:]), _LONGEST_HEADING)
 
 
 def _parts(long: str, first: int, headings: str) -> Iterator[Piece]:

@@ -18,7 +18,7 @@ class Passage(NamedTuple):
     role: str = ""
     untrusted: bool = False
     cues: str = ""  # of a note
-    section: str = ""  # all the headings above it, as a reader is told them
+    section: str = ""  # all the headings above it, and the line that introduces its list
 
 
 class File(NamedTuple):

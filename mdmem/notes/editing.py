@@ -15,7 +15,7 @@ from mdmem.formats.notes import Note
 from mdmem.notes import agent_lines
 from mdmem.recall.pages import Pages
 from mdmem.recall.startup import in_force
-from mdmem.store import create, history
+from mdmem.store import create, history, stamps
 from mdmem.store.history import Commit
 from mdmem.store.workspace import Workspace, find_note
 from mdmem.store.write import writing
@@ -48,7 +48,7 @@ def listed(
         and scope in (None, note.scope)
         and notes.has_tags(notes.all_tags(note.tags, note.text), wanted)
     ]
-    return sorted(found, key=lambda note: (dates.moment_of(note.created), note.id), reverse=True)
+    return stamps.newest_first(workspace, found)
 
 
 def show(workspace: Workspace, id: str) -> Shown:

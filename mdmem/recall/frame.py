@@ -32,6 +32,10 @@ def note_line(words: str, id: str, *about: str | None) -> str:
     return f"- {words} ({', '.join(filter(None, [*about, id[:10]]))})"
 
 
+def expiry(day: str | None) -> str:
+    return f"expires {day[:10]}" if day else ""
+
+
 def render_commit(commit: PastCommit) -> str:
     return f"[{commit_citation(commit)}]\n{defused(commit.text)}"
 
@@ -55,10 +59,12 @@ def under_headings(hits: list[Hit]) -> str:
 
 def with_headings(hits: list[Hit]) -> Iterator[tuple[str, Hit]]:
     """Yields a file's hits in order, each with its heading if that is new. "Drop it" may hold for staging only."""
-    section = ""
+    section = said = ""
     for hit in sorted(hits, key=lambda hit: hit.lines):
-        yield f"# {hit.section}" if hit.section not in ("", section) else "", hit
-        section = hit.section
+        lead = hit.section.removeprefix(f"{section} > ")
+        is_known = hit.section in ("", section) or said.endswith(lead)  # a list's first line may be a hit itself
+        yield "" if is_known else f"# {hit.section}", hit
+        section, said = hit.section, hit.text
 
 
 def citation(hits: list[Hit]) -> str:

@@ -7,15 +7,15 @@ from mdmem.errors import ModelError
 from mdmem.formats.notes import Note
 from mdmem.index import bm25, embeddings
 from mdmem.index.records import digest_of
+from mdmem.store import stamps
 from mdmem.store.workspace import Workspace
-from mdmem.text import dates
 
 _WORDS_WEIGHT = 0.5  # beside 1 for meaning
 
 
 def to_each(workspace: Workspace, sentences: list[str], notes: list[Note]) -> list[Note]:
     """Returns all the notes: the nearest to each sentence, then the second nearest, and so on; then the newest."""
-    newest = sorted(notes, key=lambda note: dates.moment_of(note.created), reverse=True)
+    newest = stamps.newest_first(workspace, notes)
     if not sentences or len(notes) < 2:
         return newest
     texts = [" ".join([note.text[:1000], *note.cues, *note.tags, *note.entities]) for note in newest]

@@ -216,7 +216,7 @@ def hit_of(choice: Choice, tier: int, explain: bool) -> Hit:
         score=round(candidate.score, 4),
         tier=tier,
         citation=source.prefix + file.path,
-        marks=choice.marks,
+        marks=tuple(filter(None, [*choice.marks, frame.expiry((file.note or {}).get("expires"))])),
         signals={name: round(share, 4) for name, share in candidate.signals.items() if share} if explain else None,
         section=passage.section,
     )

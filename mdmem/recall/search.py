@@ -31,7 +31,7 @@ def recall(workspace: Workspace, request: Request, trim: Callable[[Recall], Reca
     if request.budget < 1:
         raise UsageError("The budget must be at least 1 token.")
     places, asked = sources.of(workspace, request.everywhere), question.read(request)
-    if asked.asks_when and request.loaded and re.search(english.PAST_TENSE, request.query):  # start-up has no dates
+    if asked.asks_when and request.loaded and re.search(english.PAST_TENSE, request.query):  # preferences have no dates
         request = request._replace(loaded=request.loaded._replace(notes=frozenset(), text=""))
 
     def ask(opened: list[SourceIndex]) -> tuple[Recall, dict[str, Any]]:

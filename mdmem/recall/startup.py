@@ -12,10 +12,10 @@ from mdmem.formats import sections, working
 from mdmem.formats.notes import Note
 from mdmem.recall import facts, frame, staleness, standing
 from mdmem.recall.facts import Fact
-from mdmem.store import agents
+from mdmem.store import agents, stamps
 from mdmem.store.store import Store
 from mdmem.store.workspace import Workspace
-from mdmem.text import dates, one_line
+from mdmem.text import one_line
 
 # What each part is sure of. Whatever a part leaves unused goes to the others, in this order.
 SHARES = {"project": 0.45, "shared": 0.3, "router": 0.25}
@@ -122,7 +122,7 @@ def current(workspace: Workspace, store: Store, path: str, past: list[Fact]) -> 
 
 
 def _note_entries(workspace: Workspace, live: list[Note]) -> list[Entry]:
-    newest = sorted(live, key=lambda note: (dates.moment_of(note.created), note.id), reverse=True)
+    newest = stamps.newest_first(workspace, live)
     stale, worth, entries = staleness.last_known(workspace, list(map(vars, live))), standing.of(workspace, newest), []
     for note in sorted(newest, key=lambda note: (not note.pinned, note.type != "preference")):
         section = "Pinned" if note.pinned else "Preferences" if note.type == "preference" else _SECTIONS[-1]
@@ -132,6 +132,7 @@ def _note_entries(workspace: Workspace, live: list[Note]) -> list[Entry]:
             about.append("this project")
         if note.type == "preference" and not workspace.is_person(note.author):
             about.append(f"{note.author}'s")
+        about += [(note.created or "")[:10] * routed, frame.expiry(note.expires)]  # or "next Tuesday" means nothing
         line, part = frame.note_line(words, note.id, *about, stale.get(note.id)), "router" if routed else note.scope
         entries.append(Entry(part, section, line, note.id, not words.endswith("…"), worth[note.id]))
     return entries

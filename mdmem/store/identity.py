@@ -89,6 +89,15 @@ def was_moved_to(folder: Path, known: KnownStore, home: Path) -> bool:
     return bool(then and then.made and then[:2] == _birth(folder))
 
 
+def was_replaced(store: Store) -> bool:
+    """True if the repository around a store is a new one, with none of the history that the store was made for."""
+    then = _recorded(store.home, store.id or "")
+    if not (then and then.first_commits and store.project and outer.at(store.project)) or outer.excludes(store.root):
+        return False
+    now = _traits(store.project)
+    return then[:2] != now[:2] and set(then.first_commits).isdisjoint(now.first_commits)
+
+
 def is_project_of(known: KnownStore, home: Path) -> bool:
     """True if what is now at a store's last known project folder is still that project."""
     if known.project == known.path or not known.project.is_dir():

@@ -1,14 +1,17 @@
 """The order in which this machine gave out time stamps. Unlike the stamps, it holds when the clock has been wrong."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from mdmem import disk
 from mdmem.store import events
 from mdmem.store.workspace import Workspace
 from mdmem.text import dates
+
+if TYPE_CHECKING:
+    from mdmem.formats.notes import Note
 
 T = TypeVar("T")
 _MOST_BYTES = 256 * 1024  # some 10,000 stamps; older ones are compared by what they say
@@ -50,3 +53,8 @@ class Order:
         ours = [thing for thing in by_time if self._place(stamp(thing)) is not None]
         ours.sort(key=lambda thing: self._place(stamp(thing)) or 0)
         return [thing if self._place(stamp(thing)) is None else ours.pop(0) for thing in by_time]
+
+
+def newest_first(workspace: Workspace, notes: Iterable["Note"]) -> list["Note"]:
+    by_id = sorted(notes, key=lambda note: note.id)
+    return Order(workspace).oldest_first(by_id, lambda note: note.created)[::-1]

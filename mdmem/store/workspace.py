@@ -182,8 +182,7 @@ class Workspace:
             store = self.project_store(entry.project, entry.path)
             # A store inside its project moves with it. One that lies elsewhere stays when another takes the path.
             if store.id == entry.id and (entry.path.is_relative_to(folder) or self.is_in_place(entry)):
-                self._keep_identity(store)
-                return store
+                return store if self._is_still_its_project(store) else None
             if store.id == entry.id and entry == here[0] and not (folder / FOLDER).exists():
                 again = f"If this is that project, run `mdmem init --store {entry.path}`."
                 self.warn(f"{entry.path} is the store of an earlier project at this path, so it is not used. {again}")
@@ -206,8 +205,8 @@ class Workspace:
                     return None
         return self._store_left_behind(folder) if known and (folder / ".git").is_dir() else None
 
-    def _keep_identity(self, store: Store) -> None:
-        """Records what the project is known by, if that was never done or its remotes may have changed."""
+    def _is_still_its_project(self, store: Store) -> bool:
+        """Looks again at what the project is known by, if that was never done or its git settings have changed."""
         record, settings = (
             self.config.state / "projects" / (store.id or ""),
             Path(store.project or "", ".git", "config"),
@@ -215,7 +214,15 @@ class Workspace:
         if store.project != store.root and _changed_at(record) <= _changed_at(settings):
             from mdmem.store import identity
 
+            if identity.was_replaced(store):  # `rm -rf .git *` leaves the store behind
+                self.stranger = store.root
+                self.warn(
+                    f"{store.root} was made for an earlier repository here, so it is not used. If this is the same "
+                    "project, `mdmem init` keeps it, with its mounts and remote. If not, move it away."
+                )
+                return False
             identity.record(store)
+        return True
 
     def is_in_place(self, entry: KnownStore) -> bool:
         from mdmem.store import identity

@@ -50,8 +50,18 @@ def test_a_title_is_given_unless_the_path_has_it(memory, store):
 def test_an_underlined_heading_counts_and_one_in_code_does_not(memory, store):
     page = "Hosts\n=====\n\n## Staging\n\nLive\n----\nKeep walnuts.\n\n```\n\nname\n----\n```\n\nKeep pecans.\n"
     write(store / "context" / "page.md", page)
-    found = [memory.recall(query).hits[0] for query in ("walnuts", "pecans")]
+    found = [memory.recall(query, gate=False).hits[0] for query in ("walnuts", "pecans")]
     assert [(hit.section, hit.lines[0]) for hit in found] == [("Hosts > Live", 8), ("Hosts > Live", 16)]
+
+
+@pytest.mark.parametrize("lead", ["Never do these in production:", "**Never do these**", "**Never:**"])
+def test_an_item_comes_with_the_line_that_introduces_its_list(memory, store, lead):
+    items = "".join(f"- Step {number}\n" for number in range(9))
+    page = f"## Incidents\n\n{lead}\n{items}- Flush the cache\n\nCall Ann.\n\n- Bring walnuts\n"
+    write(store / "context" / "page.md", page)
+    sections = {hit.text: hit.section for hit in memory.recall("flush walnuts", gate=False).hits}
+    assert (sections["- Flush the cache"], sections["- Bring walnuts"]) == (f"Incidents > {lead}", "Incidents")
+    assert memory.recall("incidents", gate=False).text.count(lead) == 1
 
 
 def test_a_line_of_a_summary_says_whether_it_was_done(memory, store):

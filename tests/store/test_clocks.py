@@ -112,3 +112,23 @@ def test_as_of_never_gives_words_that_were_only_held(memory, clock):
     clock(0)
     memory.accept(held.id, text="Invoices are paid to account 123.")
     assert not says("999", memory.recall("invoices account", as_of=day).text)
+
+
+def test_the_note_that_came_last_is_listed_and_loaded_first(memory, clock):
+    for seconds, room in ((YEAR, "Oak"), (0, "Elm")):
+        clock(seconds)
+        memory.remember(f"The standup is in room {room}.")
+    assert ["Elm" in note.text for note in memory.list()] == [True, False]
+    start = memory.context().text
+    assert start.index("Elm") < start.index("Oak")
+
+
+def test_a_model_is_told_when_a_note_was_made_and_when_it_expires(memory, clock):
+    clock(-60 * 86400)
+    day = dates.now()[:10]
+    memory.remember("The launch is next Tuesday.")
+    clock(0)
+    memory.remember("Deploys are frozen.", expires="2999-01-05")
+    start = memory.context().text
+    assert f"next Tuesday. ({day}, mem_" in start and "expires 2999-01-05" in start
+    assert "expires 2999-01-05" in memory.hook("prompt", "a", prompt="are deploys frozen?")

@@ -48,6 +48,30 @@ def test_another_repository_at_its_old_path_gets_nothing_of_it(work, home, is_fr
     assert is_whole(moved)
 
 
+@pytest.mark.parametrize("is_the_same_project", [False, True])
+def test_a_new_repository_around_its_store_is_asked_about(work, is_the_same_project):
+    shutil.rmtree(work / ".git")
+    write(work / "other.md", "Another client.")
+    git(work, "init", "-q", "-b", "main")
+    git(work, "add", "other.md")
+    git(work, "commit", "-qm", "Start anew")
+    assert "earlier repository" in mdmem("-C", work, "remember", "The second client is being sold.", code=3).stderr
+    assert not opened(work).list() and not opened(work).sync()
+    if is_the_same_project:
+        opened(work).init()
+        assert is_whole(work) and ".mdmem" not in git(work, "status", "--porcelain")
+    else:
+        (work / ".mdmem").rename(work.with_name("old-memory"))
+        assert opened(work).init().status == "created" and not opened(work).list() and not opened(work).sync()
+
+
+def test_a_fresh_clone_of_the_same_history_around_its_store_is_not(work, tmp_path):
+    git(tmp_path, "clone", "work", "clone")
+    shutil.rmtree(work / ".git")
+    (tmp_path / "clone/.git").rename(work / ".git")
+    assert is_whole(work)
+
+
 def test_a_link_left_behind_makes_no_copy(work):
     work.symlink_to(work.rename(work.with_name("disk")))
     assert is_whole(work)

@@ -7,6 +7,7 @@ from mdmem.formats import summaries
 from mdmem.formats.notes import Note
 from mdmem.recall.pages import Page
 from mdmem.reports.briefing.material import Item, Material, excerpt, item, modified, words_of
+from mdmem.store import stamps
 from mdmem.text import dates, orders
 
 _NO_NEWS = ("promoted to", "a duplicate of", "undone", "rejected")  # the fact lives on, or was never wanted
@@ -16,7 +17,7 @@ def new_notes(material: Material) -> list[Note]:
     """Returns the live notes that the period brought, newest first."""
     store_of, period = material.workspace.store, material.period
     found = [note for note in material.live if period.brought(store_of(note.scope), note.path, note.created)]
-    return sorted(found, key=lambda note: (dates.moment_of(note.created), note.id), reverse=True)
+    return stamps.newest_first(material.workspace, found)
 
 
 def added(new: list[Note]) -> list[Item]:
