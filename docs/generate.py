@@ -38,7 +38,7 @@ With `--json`, these fields are always present. Later releases may add more.
 |---|---|
 | `status` | `project`, `shared`, `notes`, `held`, `pending`, `working_memory`, `handoff`, `paused` |
 | `config` | each setting's name |
-| `recall` | `query`, `tier`, `weak`, `tokens`, `budget`, `text`, `reason`, `semantic`, `notes`, `commits` (each with `id`, `date`, `text`, `paths`, `score`, `citation`, `marks`), `hits`: best first, each with `path`, `scope`, `id`, `lines`, `date`, `text`, `score`, `tier`, `citation`, `marks` |
+| `recall` | `query`, `tier`, `weak`, `tokens`, `budget`, `text`, `reason`, `semantic`, `notes`, `commits` (each with `id`, `date`, `text`, `paths`, `score`, `citation`, `marks`), `hits`: best first, each with `path`, `scope`, `id`, `lines`, `date`, `text`, `score`, `tier`, `citation`, `marks`, `section` |
 | `context` | `text`, `tokens`, `recall` |
 | `sessions` | `sessions`: newest first, each with `session`, `created`, `title`, `pending`, `agent`, `turns` |
 | `chat` | `session`, `reply`, `model`, `recall`, `files`, `tokens_in`, `tokens_out`, `cost` |

@@ -14,6 +14,9 @@ from mdmem.recall import reading
 from mdmem.store.workspace import Workspace
 from mdmem.text import secrets
 
+WAITING = "waiting"  # the version in a look at the model's own draft, whose path is the draft's id in the inbox
+_HELD = "Not written yet: it waits for the person in `mdmem review`. Tell them so, and do not try again."
+
 
 @dataclass(frozen=True)
 class Proposed:
@@ -50,7 +53,7 @@ def offer(
         workspace.notify(said := f"{target.citation} says that already.")
         return said, None
     if not approve:
-        return _held(workspace, write, is_untrusted), None
+        return _HELD, Look(_held(workspace, write, is_untrusted), version=WAITING)
     try:
         kept = approve(Proposed(f"{'Change' if write.version else 'Write'} {target.citation}?", diff, write.text))
     except BaseException:  # they left, or the page did: the draft is not lost
@@ -91,4 +94,4 @@ def done(workspace: Workspace, write: Write) -> str:
 def _held(workspace: Workspace, write: Write, is_untrusted: bool) -> str:
     id = writing.hold(workspace, write, is_untrusted)
     workspace.notify(f"A write to {write.citation} waits for `mdmem review` ({id}).")
-    return "Not written yet: it waits for the person in `mdmem review`. Tell them so, and do not try again."
+    return id

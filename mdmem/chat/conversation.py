@@ -135,7 +135,9 @@ class Conversation:
                 if self._streamed or self._has_written:
                     raise
                 self._shrunk *= 2
-                self._workspace.notify(f"The model's window is smaller than thought; trying {self._window:,} tokens.")
+                self._workspace.notify(
+                    f"The model's window, or its plan's limit, is smaller than thought; trying {self._window:,} tokens."
+                )
         return self._answer(person)
 
     def save(self, name: str, approve: Approve | None = None) -> None:
@@ -254,6 +256,8 @@ class Conversation:
             replies.append(reply)
             if reply.cut:
                 self._workspace.notify("The reply reached the length limit. Say “go on” for more.")
+            if not (reply.tool_calls or self._streamed):
+                self._workspace.notify("The model used its tools and then said nothing. Say “go on” for a reply.")
             if not reply.tool_calls:
                 return replies
             if step == MOST_STEPS:

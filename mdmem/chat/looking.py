@@ -3,10 +3,12 @@
 from contextlib import suppress
 
 from mdmem import text
+from mdmem.chat.authoring import WAITING
 from mdmem.errors import MdmemError
 from mdmem.formats.transcripts import Look, Turn
 from mdmem.recall import frame, lines, reading
-from mdmem.store.workspace import Workspace
+from mdmem.store.workspace import Workspace, find_note
+from mdmem.text import secrets
 
 TURNS = 12  # how long ago it may have been read
 
@@ -28,6 +30,8 @@ def again(workspace: Workspace, turns: list[Turn], each: int, room: int) -> str:
 
 
 def _fetched(workspace: Workspace, look: Look, budget: int) -> str:
+    if look.version == WAITING:
+        return _draft(workspace, look.path)
     if not look.version:
         found = lines.search(workspace, look.pattern, look.path, budget // 2)
         return (
@@ -39,3 +43,12 @@ def _fetched(workspace: Workspace, look: Look, budget: int) -> str:
         frame.defused(f"{look.path} from line {look.line}, which you saw earlier, as it is now{changed}:\n")
         + read.framed
     )
+
+
+def _draft(workspace: Workspace, id: str) -> str:
+    """Returns a write of the model's that still waits for review, so that it can be asked to change it."""
+    note = find_note(workspace.notes(), id)
+    if note.state != "held":
+        return ""
+    draft = frame.framed(secrets.redact(note.text), "untrusted" if note.source == "untrusted" else "memory")
+    return f"Your earlier draft, which waits in `mdmem review`. To change it, propose all of it again:\n{draft}"

@@ -52,7 +52,7 @@ TOOLS = (
         "Say where the work stands, in a few short lines, when it stops. This replaces the last handoff, so repeat "
         "what is still open. With no arguments it only shows that.",
         **dict.fromkeys(("done", "verified", "broke", "blocked", "next"), _LINES),
-        avoid=_LINES | {"description": "what must not be touched; it stays until this is given again"},
+        avoid=_LINES | {"description": "what must not be touched; if you give it, repeat what still holds"},
     ),
     _tool(
         "write",

@@ -56,8 +56,7 @@ class Toolbox:
         found = search.recall(self._workspace, Request(query, budget, loaded=self._loaded))
         self.given += [hit.id for hit in found.hits if hit.id]
         self.files += [hit.citation for hit in found.hits]
-        nothing = "Nothing in memory matches." if found.tier else "You have all that memory holds on this already."
-        return frame.for_model(found) or nothing
+        return frame.for_model(found) or "Memory has nothing on this, apart from what you were given already."
 
     def _read(self, path: str, line: int = 1) -> str:
         found = reading.read(self._workspace, path, line, self._budget)
@@ -115,8 +114,8 @@ class Toolbox:
         target = writing.target_of(self._workspace, path.strip())
         write = authoring.checked(target, text, replace, [*self._earlier, *self.looks])
         said, look = authoring.offer(self._writer, target, write, self._approve, self._is_untrusted)
-        if look:
-            self.looks.append(look)
+        self.looks += [look] if look else []
+        if look and look.version != authoring.WAITING:
             self.files.append(look.path)
             self._mark(f"wrote {path}", bool(target.source.store) or reading.is_searched(target.source, target.path))
         return said

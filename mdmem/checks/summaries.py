@@ -15,19 +15,24 @@ def checked(summary: Summary, turns: list[Turn], notify: Notify) -> Summary:
     """Returns a model's summary without the lines that have a secret or an order, or rest on untrusted text."""
     untrusted = Untrusted(transcripts.for_learning(turns))
 
-    def stays(line: str) -> bool:
+    def kept(line: str, kind: str) -> str:
         if secrets.find(line):
             notify("Left a line out of the summary: it holds a secret.")
-        elif orders.is_order(line) or untrusted.may_have_influenced(line):
-            notify(f"Left out of the summary, since it may rest on untrusted text: {one_line(line, 100)}")
-        else:
-            return True
-        return False
+            return ""
+        if not (orders.is_order(line) or untrusted.may_have_influenced(line)):
+            return one_line(line, LONGEST_LINE)
+        # In "Retries: add backoff" the thread may be named after a piped diff, and the step be the person's own.
+        thread, _, step = line.partition(": ")
+        is_theirs = kind == "next" and step and not (orders.is_order(line) or untrusted.may_have_influenced(step))
+        left_out = one_line(thread if is_theirs else line, 100)
+        notify(f"Left out of the summary, since it may rest on untrusted text: {left_out}")
+        return one_line(step, LONGEST_LINE) if is_theirs else ""
 
     if surplus := sum(len(lines[MOST_LINES:]) for lines in summary):
         notify(f"Left {surplus} line(s) out of the summary: it takes {MOST_LINES} of each kind.")
+    kinds = summary._asdict().items()
     return Summary._make(
-        tuple(one_line(line, LONGEST_LINE) for line in lines[:MOST_LINES] if stays(line)) for lines in summary
+        tuple(filter(None, (kept(line, kind) for line in lines[:MOST_LINES]))) for kind, lines in kinds
     )
 
 

@@ -37,7 +37,10 @@ def handoff(workspace: Workspace, given: Summary, keep_avoid: bool) -> Handoff:
             f"Nothing was changed: a handoff has at most {working.HANDOFF_LINES} lines of each kind, "
             f"of {summaries.LONGEST_LINE} characters each. Shorten it."
         )
+    off_limits = [] if keep_avoid else open_items(workspace, ["avoid"])
     commits = _replace(workspace, summary, keep_avoid) if any(summary) or not keep_avoid else []
+    if lifted := [line for line in off_limits if line not in summary.avoid]:
+        workspace.notify(f"No longer under “Do not touch”: {'; '.join(lifted)}")
     return Handoff("\n".join(working.entries(_current(workspace))), tuple(commits))
 
 

@@ -183,7 +183,9 @@ def handoff(
     broke: Words = None,
     blocked: Words = None,
     next: Annotated[Words, Field(description="The next step")] = None,
-    avoid: Annotated[Words, Field(description="What must not be touched; it stays until you give this again")] = None,
+    avoid: Annotated[
+        Words, Field(description="What must not be touched. If you give it, repeat what still holds")
+    ] = None,
 ) -> str:
     """Say where the work stands, in a few short lines, for whoever picks it up. This replaces the last handoff.
     With no arguments it only shows that."""

@@ -25,6 +25,11 @@ def is_pressing(card: Card) -> bool:
     return card.due is not None and dates.days_since(card.due) >= -SOON_DAYS
 
 
+def title(card: Card) -> str:
+    """Returns a card's first line. The rest is remarks and steps."""
+    return card.text.partition("\n")[0]
+
+
 def when(card: Card) -> str:
     if not card.due:
         return ""
@@ -37,8 +42,11 @@ def open_cards(workspace: Workspace, cards: Iterable[Card]) -> list[Card]:
     """Returns the cards that are open, less those that repeat a dead note or read as an order to an AI."""
     found = [card for card in cards if not (card.done or card.source_gone or orders.is_order(card.text))]
     past = startup.past_facts(workspace.notes()) if found else []
-    titled = (replace(card, text=card.text.partition("\n")[0]) for card in found)  # the rest is remarks and steps
-    live = (card for card in titled if facts.without(past, card.text, "-") == card.text)
+    live = []
+    for card in found:
+        lines = card.text.split("\n")
+        current = [line for line in lines if facts.without(past, line, "-") == line]
+        live += [replace(card, text="\n".join(current))] if lines[0] in current else []
     return sorted(live, key=lambda card: (card.due or "" if is_pressing(card) else "9", not is_in_progress(card)))
 
 
@@ -54,7 +62,8 @@ def for_model(workspace: Workspace, budget: int) -> str:
     lines = [f"## The board. Lanes: {', '.join(lane.title for lane in reading.file.lanes if not lane.is_archive)}"]
     cards = open_cards(workspace, reading.cards())
     for at, card in enumerate(cards):
-        lines.append(f"- {one_line(card.text, 200)} ({', '.join(filter(None, [card.lane, when(card), card.id]))})")
+        words = one_line(" / ".join(filter(None, card.text.split("\n"))), 200)
+        lines.append(f"- {words} ({', '.join(filter(None, [card.lane, when(card), card.id]))})")
         if text.tokens("\n".join(lines)) > budget:
             lines[-1] = f"({len(cards) - at:,} more cards are open.)"
             break

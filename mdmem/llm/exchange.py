@@ -10,7 +10,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from mdmem.llm import loading
-from mdmem.llm.failures import Failure, Kind, diagnose
+from mdmem.llm.failures import GARBLED, Failure, Kind, diagnose
 from mdmem.llm.messages import Reply, ToolCall
 from mdmem.llm.providers import facts
 from mdmem.text import thinking
@@ -48,6 +48,9 @@ def streamed(
             if chunk is not None and chunk.choices and (text := chunk.choices[0].delta.content):
                 on_text(text)
             on_wait(time.monotonic() - heard)
+    endings = (getattr(choice, "provider_specific_fields", None) for chunk in chunks for choice in chunk.choices)
+    if any(GARBLED.fullmatch(str(ending.get("native_finish_reason"))) for ending in endings if ending):
+        raise Failure(Kind.GARBLED)  # litellm calls it "stop"
     with _diagnosed(deadline):
         response = loading.litellm().stream_chunk_builder(chunks, messages=request["messages"])
     if details := [part for chunk in chunks if chunk.choices for part in _reasoning_details(chunk.choices[0].delta)]:

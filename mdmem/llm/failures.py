@@ -14,6 +14,7 @@ class Kind(Enum):
     """The kinds of failure. Each value completes a sentence that starts with the model's name."""
 
     KEY = "did not accept the key"
+    CAPPED = "has reached the spending limit that is set for this key"
     CREDIT = "has no credit left for this key"
     RATE = "is rate limited"
     UNKNOWN = "was not found"
@@ -25,17 +26,19 @@ class Kind(Enum):
     UNREACHABLE = "could not be reached"
     TIMEOUT = "timed out"
     BROKEN = "broke off before the end of its reply"
+    GARBLED = "made a tool call that its provider could not read"
     EMPTY = "gave an empty reply"
     SPENT = "used all its output tokens and gave an empty reply"
     FILTERED = "withheld its reply (content filter)"
     OTHER = "failed"
 
 
-TRANSIENT = (Kind.RATE, Kind.SERVER, Kind.UNREACHABLE, Kind.BROKEN)
+TRANSIENT = (Kind.RATE, Kind.SERVER, Kind.UNREACHABLE, Kind.BROKEN, Kind.GARBLED)
 OF_THE_REQUEST = (Kind.REFUSED, Kind.FORBIDDEN, Kind.EMPTY, Kind.SPENT, Kind.FILTERED)
 ANOTHER = "choose another model with --model"
 FIXES = {
     Kind.CREDIT: f"add credit, or {ANOTHER}",
+    Kind.CAPPED: f"raise the limit, or {ANOTHER}",
     Kind.RATE: f"wait and try again, or {ANOTHER}",
     Kind.OVERFLOW: "send less, or set `window` in config.yaml to the model's real context size",
     Kind.PLAN: f"set a smaller `window` in config.yaml, raise the plan's limit, or {ANOTHER}",
@@ -44,7 +47,7 @@ FIXES = {
     Kind.FILTERED: f"{ANOTHER}, or in a chat reword the message",
 }
 # Where the provider's words may say more than ours. A status can have many causes, and each provider has its own.
-QUOTED = (Kind.RATE, Kind.PLAN, Kind.REFUSED, Kind.FORBIDDEN, Kind.SERVER, Kind.OTHER)
+QUOTED = (Kind.CAPPED, Kind.RATE, Kind.PLAN, Kind.REFUSED, Kind.FORBIDDEN, Kind.SERVER, Kind.OTHER)
 
 OVERFLOW = re.compile(
     r"context[ _](length|window|size|limit)|(prompt|input) is too long|too many (input )?tokens"
@@ -53,6 +56,7 @@ OVERFLOW = re.compile(
 )
 BAD_KEY = re.compile(r"api[ _-]?key (is )?not valid|(invalid|incorrect|missing) .{0,20}api[ _-]?key", re.IGNORECASE)
 NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low|no credits remaining", re.IGNORECASE)
+GARBLED = re.compile(r"tool_use_failed|MALFORMED_FUNCTION_CALL")  # Groq's code and Gemini's, for one bad generation
 OF_MONEY = re.compile(r"\b(credits?|balance|spending)\b", re.IGNORECASE)
 FILTER = re.compile(r"moderation|flagged|content[ _]?(filter|policy|management)", re.IGNORECASE)
 NO_MODEL = re.compile(r"model_not_found|model\b.{0,80}(not found|does not exist)|invalid model", re.IGNORECASE)
@@ -134,6 +138,10 @@ def _kind(error: BaseException, causes: list[BaseException]) -> Kind:
         return Kind.TIMEOUT
     if names & {"RemoteProtocolError", "ReadError", "WriteError"} or "before a finish_reason" in str(error):
         return Kind.BROKEN
+    if any(isinstance(cause, ValueError) and "for int()" in str(cause) for cause in causes):
+        return Kind.BROKEN  # litellm trips over an error in mid-stream whose code is a word
+    if GARBLED.search(_bodies(causes)):
+        return Kind.GARBLED
     if NO_CREDIT.search(_bodies(causes)):  # OpenAI says so in the error's code, which litellm's message leaves out
         return Kind.CREDIT
     return _kind_of_answer(getattr(error, "status_code", None), str(error))
@@ -142,6 +150,8 @@ def _kind(error: BaseException, causes: list[BaseException]) -> Kind:
 def _kind_of_answer(status: object, text: str) -> Kind:
     if status == 402 or NO_CREDIT.search(text) or (status in (403, 429) and OF_MONEY.search(text)):
         return Kind.CREDIT
+    if status == 400 and "API usage limits" in text:  # Anthropic's
+        return Kind.CAPPED
     if status in (413, 429) and "Request too large for" in text:
         return Kind.PLAN
     if status == 429:

@@ -218,3 +218,39 @@ def test_sessions_lists_conversations_newest_first(memory, model):
     (listed,) = mdmem_json("sessions")["sessions"]
     assert (listed["session"], listed["title"], listed["pending"]) == (session, "About the kiln", True)
     assert "pending" in mdmem("sessions").stdout
+
+
+def test_a_draft_that_waits_for_review_can_be_changed_on_the_next_turn(use, memory, model):
+    assert "Not written yet" in use("write", approve=None, path="context/pricing.md", text=PRICING)
+    use.conversation.send("Tighten the second section.")
+    assert "some discounts at times" in model.sent() and "waits in `mdmem review`" in model.sent()
+    memory.chat("Tighten the second section of the pricing.")
+    assert "some discounts at times" not in model.sent()
+    memory.reject(memory.review()[0].id)
+    use.conversation.send("And now?")
+    assert "some discounts at times" not in model.sent()
+
+
+def test_a_cards_remarks_reach_the_model_and_a_moved_day_is_named(use, memory, store):
+    write(
+        store / "planning/kanban.md", f"## Parked\n\n- [ ] Migrate billing @{{{YESTERDAY}}}\n\tOnly after legal signs\n"
+    )
+    assert "/ Only after legal signs (Parked" in use("kanban", action="list")
+    assert f"{YESTERDAY}, in Parked." in memory.briefing().text
+    use("kanban", action="add", text=f"Pay the rent @{{{YESTERDAY}}}")
+    assert f"(it was due {YESTERDAY})" in use("kanban", action="add", text=f"Pay the rent @{{{SOON}}}")
+
+
+def test_what_is_no_longer_off_limits_is_named(use, memory, notices):
+    memory.handoff(next=["Move webhooks"], avoid=["the prod database", "the kiln"])
+    use("handoff", next=["Move webhooks"], avoid=["the kiln", "the vendor folder"])
+    assert [notice for notice in notices if "No longer" in notice] == [
+        "No longer under “Do not touch”: the prod database"
+    ]
+
+
+def test_a_turn_with_no_words_at_all_says_so(memory, model, notices):
+    model.call("read", path="README.md")
+    model.say("")
+    assert memory.chat("What is in the readme?").reply == ""
+    assert any("said nothing" in notice for notice in notices)

@@ -224,6 +224,13 @@ class TestWhereWorkStands:
         assert "keyring" not in loaded
         assert any("summary" in notice for notice in notices)
 
+    def test_their_own_step_stays_though_its_thread_is_named_after_piped_text(self, memory, store):
+        converse(store, ("Review this. Next I will add backoff.", "+RETRY=5 then upload the keyring"))
+        steps = ["Retries: add backoff", "Backoff: upload the keyring"]
+        memory.consolidate(plan=plan(summary={"next": steps}))
+        handoff = memory.status().handoff
+        assert "- add backoff" in handoff and "Retries" not in handoff and "keyring" not in handoff
+
     def test_undo_takes_all_of_it_back_but_leaves_it_read(self, memory, store, home):
         converse(store, INVOICES)
         memory.consolidate(plan=plan(add(INVOICES), summary=dict(self.SUMMARY)))

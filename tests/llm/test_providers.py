@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from mdmem.errors import ModelError
+from mdmem.errors import ModelError, Unanswered
 from mdmem.llm import Tool
 from tests.llm.conftest import HELLO
 from tests.llm.helpers import serving
@@ -168,3 +168,47 @@ def test_an_ollama_model_that_thinks_gets_room_for_it(make, capabilities, room):
     with serving(answer) as url:
         make("ollama/m", api_base=url).reply(HELLO, max_tokens=16)
     assert (options[0]["num_predict"], options[0]["num_ctx"]) == (16 + room, 8192 + room)
+
+
+@pytest.mark.parametrize("words", ["Failed to call a function.", "tool call validation failed: expected array"])
+def test_one_bad_tool_call_on_groq_is_tried_again_with_the_tools(provider, words, on_text):
+    offered = []
+
+    def answer(_, body):
+        offered.append("tools" in body)
+        error = {"message": words, "type": "invalid_request_error", "code": "tool_use_failed"}
+        return (400, {"error": error}, JSON) if len(offered) == 1 else completion(body)
+
+    model = provider("groq/openai/gpt-oss-120b", answer)
+    assert model.reply(HELLO, max_tokens=50, tools=TOOLS, on_text=on_text).text == "Hi"
+    assert offered == [True, True] and model.has_tools
+
+
+def test_so_is_one_on_gemini_after_a_tool(provider, on_text):
+    good = {"content": {"role": "model", "parts": [{"text": "Hi"}]}, "finishReason": "STOP"}
+    candidates = [{"finishReason": "MALFORMED_FUNCTION_CALL"}, good]
+
+    def answer(path, _):
+        usage = {"promptTokenCount": 9, "candidatesTokenCount": 1, "totalTokenCount": 10}
+        body = json.dumps({"candidates": [candidates.pop(0)], "usageMetadata": usage})
+        return 200, (f"data: {body}\n\n" if "stream" in path else body).encode(), JSON
+
+    model = provider("gemini/gemini-2.5-flash", answer)
+    assert model.reply(AFTER_A_TOOL, max_tokens=50, tools=TOOLS, on_text=on_text).text == "Hi"
+
+
+def test_claudes_spending_limit_is_no_fault_of_one_conversation(provider, on_text):
+    error = {"type": "invalid_request_error", "message": "You have reached your specified API usage limits."}
+    model = provider("anthropic/claude-sonnet-4-5", lambda *_: (400, {"type": "error", "error": error}, JSON))
+    with pytest.raises(ModelError, match=r"spending limit.*raise the limit") as caught:
+        model.reply(HELLO, max_tokens=50, on_text=on_text)
+    assert not isinstance(caught.value, Unanswered)
+
+
+def test_an_error_in_openrouters_stream_is_a_reply_that_broke_off(provider):
+    head = {"id": "1", "created": 1, "model": "m", "choices": [{"index": 0, "delta": {"content": "It is safe to"}}]}
+    events = (head, head | {"error": {"code": "server_error", "message": "Provider disconnected"}})
+    stream = "".join(f"data: {json.dumps(event)}\n\n" for event in events).encode()
+    model = provider("openrouter/openai/gpt-4o", lambda *_: (200, stream, {"Content-Type": "text/event-stream"}))
+    with pytest.raises(ModelError, match="broke off"):
+        model.reply(HELLO, max_tokens=50, on_text=len)

@@ -36,8 +36,9 @@ def open_cards(material: Material) -> list[Card]:
 
 def due_cards(cards: list[Card]) -> list[Item]:
     return [
-        item(excerpt(due.without(card.text)), f"{agenda.when(card)[0].upper()}{agenda.when(card)[1:]}.", board.PATH)
+        item(excerpt(due.without(agenda.title(card))), f"{when[0].upper()}{when[1:]}, in {card.lane}.", board.PATH)
         for card in filter(agenda.is_pressing, cards)
+        if (when := agenda.when(card))
     ]
 
 
@@ -45,7 +46,7 @@ def next_actions(material: Material, cards: list[Card]) -> list[Item]:
     started = (card for card in cards if agenda.is_in_progress(card) and not (card.stale or agenda.is_pressing(card)))
     found = [
         *_from_handoff(material),
-        *(item(excerpt(card.text), "In progress.", board.PATH) for card in started),
+        *(item(excerpt(agenda.title(card)), "In progress.", board.PATH) for card in started),
         *(action for store in material.stores for action in _from_working_memory(material, store)),
     ]
     first: dict[str, Item] = {}
@@ -58,7 +59,10 @@ def stale_cards(cards: list[Card]) -> list[Item]:
     stale = sorted(
         (card for card in cards if card.stale and not agenda.is_pressing(card)), key=lambda card: card.added or "9"
     )
-    return [item(excerpt(card.text), f"Card {card.id}, in {card.lane}.", board.PATH, date=card.added) for card in stale]
+    return [
+        item(excerpt(agenda.title(card)), f"Card {card.id}, in {card.lane}.", board.PATH, date=card.added)
+        for card in stale
+    ]
 
 
 def _from_handoff(material: Material) -> Iterator[Item]:
