@@ -1,6 +1,6 @@
 """A model's writing, and the person's say over it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from mdmem import disk
@@ -46,14 +46,20 @@ def checked(target: Target, text: str, replace: str, looks: Iterable[Look]) -> W
 
 
 def offer(
-    workspace: Workspace, target: Target, write: Write, approve: Approve | None, is_untrusted: bool
+    workspace: Workspace,
+    target: Target,
+    write: Write,
+    approve: Approve | None,
+    is_untrusted: bool,
+    looks: Iterable[Look] = (),
 ) -> tuple[str, Look | None]:
     """Asks the person, and writes on their yes. Returns what happened, and what the model now knows of the file."""
     if not (diff := writing.diff(target, write)):
         workspace.notify(said := f"{target.citation} says that already.")
         return said, None
     if not approve:
-        return _HELD, Look(_held(workspace, write, is_untrusted), version=WAITING)
+        drafts = [look.path for look in looks if look.version == WAITING]
+        return _HELD, Look(_held(workspace, write, is_untrusted, drafts), version=WAITING)
     try:
         kept = approve(Proposed(f"{'Change' if write.version else 'Write'} {target.citation}?", diff, write.text))
     except BaseException:  # they left, or the page did: the draft is not lost
@@ -91,7 +97,7 @@ def done(workspace: Workspace, write: Write) -> str:
     return said
 
 
-def _held(workspace: Workspace, write: Write, is_untrusted: bool) -> str:
-    id = writing.hold(workspace, write, is_untrusted)
+def _held(workspace: Workspace, write: Write, is_untrusted: bool, drafts: Collection[str] = ()) -> str:
+    id = writing.hold(workspace, write, is_untrusted, drafts)
     workspace.notify(f"A write to {write.citation} waits for `mdmem review` ({id}).")
     return id

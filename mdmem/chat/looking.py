@@ -6,7 +6,7 @@ from mdmem import text
 from mdmem.chat.authoring import WAITING
 from mdmem.errors import MdmemError
 from mdmem.formats.transcripts import Look, Turn
-from mdmem.recall import frame, lines, reading
+from mdmem.recall import facts, frame, lines, reading, startup
 from mdmem.store.workspace import Workspace, find_note
 from mdmem.text import secrets
 
@@ -47,8 +47,10 @@ def _fetched(workspace: Workspace, look: Look, budget: int) -> str:
 
 def _draft(workspace: Workspace, id: str) -> str:
     """Returns a write of the model's that still waits for review, so that it can be asked to change it."""
-    note = find_note(workspace.notes(), id)
+    note = find_note(notes := workspace.notes(), id)
     if note.state != "held":
         return ""
-    draft = frame.framed(secrets.redact(note.text), "untrusted" if note.source == "untrusted" else "memory")
+    past = [fact for fact in startup.past_facts(notes) if fact.id != note.id]
+    current = "\n".join(facts.without(past, line, "-") for line in secrets.redact(note.text).split("\n"))
+    draft = frame.framed(current, "untrusted" if note.source == "untrusted" else "memory")
     return f"Your earlier draft, which waits in `mdmem review`. To change it, propose all of it again:\n{draft}"

@@ -113,7 +113,7 @@ class Toolbox:
     def _write(self, path: str, text: str, replace: str = "") -> str:
         target = writing.target_of(self._workspace, path.strip())
         write = authoring.checked(target, text, replace, [*self._earlier, *self.looks])
-        said, look = authoring.offer(self._writer, target, write, self._approve, self._is_untrusted)
+        said, look = authoring.offer(self._writer, target, write, self._approve, self._is_untrusted, self._earlier)
         self.looks += [look] if look else []
         if look and look.version != authoring.WAITING:
             self.files.append(look.path)

@@ -14,6 +14,7 @@ from mdmem.store.history import Commit
 from mdmem.store.workspace import Workspace
 from mdmem.store.write import Change, writing
 from mdmem.text import terms
+from mdmem.text.compare import comparison_key
 
 _SAME_ITEM = 0.8
 
@@ -39,7 +40,8 @@ def handoff(workspace: Workspace, given: Summary, keep_avoid: bool) -> Handoff:
         )
     off_limits = [] if keep_avoid else open_items(workspace, ["avoid"])
     commits = _replace(workspace, summary, keep_avoid) if any(summary) or not keep_avoid else []
-    if lifted := [line for line in off_limits if line not in summary.avoid]:
+    kept = set(map(comparison_key, summary.avoid))
+    if lifted := [line for line in off_limits if comparison_key(line) not in kept]:
         workspace.notify(f"No longer under “Do not touch”: {'; '.join(lifted)}")
     return Handoff("\n".join(working.entries(_current(workspace))), tuple(commits))
 

@@ -44,45 +44,38 @@ def parse(path: str, kind: str, content: str) -> tuple[File, list[Block]]:
     )
     found = pieces.of_note(document) if note else pieces.of_page(document, stem if kind == "document" else "")
     cues = ", ".join(note.get("cues", ())) if note else ""
-    passages = _passages(found, title, page="" if note else path)
+    passages = _passages(found, title)
+    if not note:  # In our own files, a list's first line may repeat a note, and must go when that is retired.
+        places = _sections(found, path, with_leads=kind == "document")
+        passages = (
+            passage._replace(section=place) if place else passage
+            for passage, place in zip(passages, places, strict=True)
+        )
     return file, _blocks((passage._replace(cues=cues) for passage in passages) if cues else passages)
 
 
 def _passages(
-    found: Iterable[Piece], title: str, turn: int = 0, role: str = "", untrusted: bool = False, page: str = ""
+    found: Iterable[Piece], title: str, turn: int = 0, role: str = "", untrusted: bool = False
 ) -> Iterator[Passage]:
-    headings, context, heading, section = None, "", "", ""
-    for first, last, words, above, lead in found:
+    headings, context, heading = None, "", ""
+    for first, last, words, above, _ in found:
         if above != headings:
             headings, heading = above, above.rpartition("\n")[2]
             context = " ".join(dict.fromkeys(text.terms(_DATE.sub("", f"{title} {above}"))))
-            section = _section(above, page)
-        is_bare = words[0] == "#" and words.lstrip("#") == f" {heading}"  # the passage is the heading itself
-        under = _section(above.rpartition("\n")[0], page) if is_bare else section
         named = pieces.LABEL.match(words) if not role and ":" in words[:40] else None
         label = text.joined_terms(named[1]) if named else ""
-        yield Passage(
-            first,
-            last,
-            words,
-            text.joined_terms(pieces.with_joined(words)),
-            context,
-            label,
-            heading,
-            turn,
-            role,
-            untrusted,
-            section=" > ".join(filter(None, [under, lead])) if lead and page else under,
-        )
+        terms = text.joined_terms(pieces.with_joined(words))
+        yield Passage(first, last, words, terms, context, label, heading, turn, role, untrusted)
 
 
-def _section(headings: str, page: str) -> str:
-    """Returns a page's headings as one line. A title that only repeats its path is left to the citation."""
-    if not (page and headings):
-        return ""
-    title, *below = headings.split("\n")
-    repeats = _letters(title) in map(_letters, page.rpartition(".")[0].split("/"))
-    return " > ".join(filter(None, below if repeats else [title, *below]))
+def _sections(found: list[Piece], path: str, with_leads: bool) -> Iterator[str]:
+    """Yields each piece's headings as one line. A page's one title is left out if its path says the same."""
+    titles = {piece.headings.partition("\n")[0] for piece in found if piece.headings}
+    is_known = len(titles) == 1 and _letters(*titles) in map(_letters, path.rpartition(".")[0].split("/"))
+    for piece in found:
+        headings = piece.headings.split("\n")
+        is_bare = piece.text[0] == "#" and piece.text.lstrip("#") == f" {headings[-1]}"  # it is the heading itself
+        yield " > ".join(filter(None, [*headings[is_known : -1 if is_bare else None], piece.lead * with_leads]))
 
 
 def _letters(name: str) -> str:

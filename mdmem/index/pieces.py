@@ -17,8 +17,9 @@ _ITEM = re.compile(r" {0,1}(?:[-*+]|\d{1,3}[.)])[ \t]")
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 _TABLE_HEAD = re.compile(r"(?m)^.*\|.*\n[ \t>|:]*-[ \t|:-]*\n")
 _FENCED = r"^[ \t>]*(?P<fence>```|~~~)[^`\n]*\n(?:.*?^[ \t>]*(?P=fence)|.*)"
+# Not after a sentence, nor with just three dashes: people draw a rule so.
 _UNDERLINED = re.compile(
-    rf"(?P<code>{_FENCED})|(?:\A|(?<=\A\n)|(?<=\n\n))(?P<title>[^\s#>|*+-][^\n]*)\n(?P<line>==+|--+)[ \t]*$",
+    rf"(?P<code>{_FENCED})|(?:\A|(?<=\A\n)|(?<=\n\n))(?P<title>[^\s#>|*+-][^\n]*)(?<!\.)\n(?P<line>==+|-{{4,}})[ \t]*$",
     re.DOTALL | re.MULTILINE,
 )
 # Code comes first, since a comment inside it is shown. No branch reads past its own next opening, so none is quadratic.
@@ -109,14 +110,14 @@ def _spelled(value: Any, between: str, seen: set[int]) -> str:
 def of_text(body: str, first_line: int, bare_headings: bool = True) -> Iterator[Piece]:
     """Yields paragraphs and list items. A heading is found through what stands under it, or else is a piece itself."""
     path: list[tuple[int, str]] = []
-    headings, bare, lead = "", None, ""
-    for first, last, lines in _paragraphs(body.split("\n"), first_line):
+    headings, bare = "", None
+    for first, last, lines, lead in _with_leads(body.split("\n"), first_line):
         if lines[0] == "!" and not wikilinks.stripped(lines).strip():
             continue  # an embed shows another file, and says nothing itself
         heading = _HEADING.match(lines) if lines[0] == "#" else None
         if heading and bare and len(heading[1]) <= path[-1][0]:
             yield bare
-        bare, is_item = None, bool(_ITEM.match(lines))
+        bare = None
         if heading:
             title = " ".join(heading[2].split()).rstrip(" #")
             path = [*(above for above in path if above[0] < len(heading[1])), (len(heading[1]), title)]
@@ -126,12 +127,29 @@ def of_text(body: str, first_line: int, bare_headings: bool = True) -> Iterator[
             elif bare_headings and title:
                 bare = Piece(first, last, f"{heading[1]} {title}", headings)
         elif len(lines) <= LONGEST:
-            yield Piece(first, last, lines, headings, lead * is_item)
+            yield Piece(first, last, lines, headings, lead)
         else:
-            yield from (part._replace(lead=lead * is_item) for part in _parts(lines, first, headings))
-        lead = lead if is_item else "" if heading else _lead_in(lines)
+            yield from (part._replace(lead=lead) for part in _parts(lines, first, headings))
     if bare:
         yield bare
+
+
+def paragraphs(text: str) -> list[str]:
+    """Returns whole paragraphs and items, of any length. An item has the sentence that introduces its list."""
+    return [f"{lead}\n{words}".lstrip() for _, _, words, lead in _with_leads(text.split("\n"), 1)]
+
+
+def _with_leads(lines: list[str], number: int) -> Iterator[tuple[int, int, str, str]]:
+    """Yields what `_paragraphs` does and, for each part of a list, the sentence that introduces the list."""
+    lead, end = "", 0
+    for first, last, words in _paragraphs(lines, number):
+        start = first - number
+        is_ruled_off = lead and any(line.strip() for line in lines[end:start])
+        is_in_list = lead and not is_ruled_off and (_ITEM.match(words) or lines[start][0].isspace())
+        yield first, last, words, lead if is_in_list else ""
+        if not is_in_list:
+            lead = "" if words[0] == "#" or _ITEM.match(words) else _lead_in(words)
+        end = last - number + 1
 
 
 def _lead_in(paragraph: str) -> str:

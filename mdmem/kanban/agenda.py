@@ -8,6 +8,7 @@ from datetime import date
 from mdmem import text
 from mdmem.errors import Refused
 from mdmem.formats import board
+from mdmem.index import pieces
 from mdmem.kanban.reading import Card, Reading
 from mdmem.recall import facts, startup
 from mdmem.store.workspace import Workspace
@@ -44,7 +45,7 @@ def open_cards(workspace: Workspace, cards: Iterable[Card]) -> list[Card]:
     past = startup.past_facts(workspace.notes()) if found else []
     live = []
     for card in found:
-        lines = card.text.split("\n")
+        lines = pieces.seen(card.text).split("\n")
         current = [line for line in lines if facts.without(past, line, "-") == line]
         live += [replace(card, text="\n".join(current))] if lines[0] in current else []
     return sorted(live, key=lambda card: (card.due or "" if is_pressing(card) else "9", not is_in_progress(card)))
@@ -62,9 +63,19 @@ def for_model(workspace: Workspace, budget: int) -> str:
     lines = [f"## The board. Lanes: {', '.join(lane.title for lane in reading.file.lanes if not lane.is_archive)}"]
     cards = open_cards(workspace, reading.cards())
     for at, card in enumerate(cards):
-        words = one_line(" / ".join(filter(None, card.text.split("\n"))), 200)
-        lines.append(f"- {words} ({', '.join(filter(None, [card.lane, when(card), card.id]))})")
+        lines.append(_line(card, title(card) + " …" * bool(_remarks(card))))
         if text.tokens("\n".join(lines)) > budget:
             lines[-1] = f"({len(cards) - at:,} more cards are open.)"
-            break
+            return "\n".join(lines)
+    for at, card in enumerate(cards, 1):  # remarks get only the room that the cards have left
+        fuller = [*lines[:at], _line(card, " / ".join([title(card), *_remarks(card)])), *lines[at + 1 :]]
+        lines = fuller if text.tokens("\n".join(fuller)) <= budget else lines
     return "\n".join(lines if cards else [*lines, "No card is open."])
+
+
+def _remarks(card: Card) -> list[str]:
+    return [line for line in card.text.split("\n")[1:] if line.strip()]
+
+
+def _line(card: Card, words: str) -> str:
+    return f"- {one_line(words, 200)} ({', '.join(filter(None, [card.lane, when(card), card.id]))})"

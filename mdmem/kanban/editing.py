@@ -10,6 +10,7 @@ from mdmem.formats.board import Entry, Lane, without_tag
 from mdmem.formats.gathered import Trace
 from mdmem.kanban import due, sameness, tasks
 from mdmem.kanban.reading import STALE, Card, Reading, Wording, is_done
+from mdmem.store import create
 from mdmem.store.history import Commit
 from mdmem.store.workspace import Workspace
 from mdmem.store.write import writing
@@ -141,6 +142,7 @@ def edit(workspace: Workspace, how: Callable[[Editing], None], dry_run: bool = F
     how(editing := Editing(workspace))
     if dry_run or not editing.changed:
         return editing.result()
+    create.check_accepted(workspace)
     with writing(workspace, "kanban", [workspace.nearest]) as change:
         how(editing := Editing(workspace))
         if editing.file.changed:

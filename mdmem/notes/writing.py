@@ -2,6 +2,7 @@
 
 import difflib
 import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -115,8 +116,8 @@ def carry_along(change: Change, target: Target, done: Write, after: str) -> None
             change.draft(note.scope).amend(note, was=f"v{reading.version_of(after)}")
 
 
-def hold(workspace: Workspace, write: Write, is_untrusted: bool) -> str:
-    """Puts a write into the inbox, and returns its id there."""
+def hold(workspace: Workspace, write: Write, is_untrusted: bool, drafts: Collection[str] = ()) -> str:
+    """Puts a write into the inbox, and returns its id there. A whole file replaces its earlier ones among `drafts`."""
     body = writes.body_of(write)
     if known := next((note for note in workspace.notes() if note.state == "held" and writes.of(note) == write), None):
         return known.id
@@ -133,6 +134,10 @@ def hold(workspace: Workspace, write: Write, is_untrusted: bool) -> str:
         extra={"writes": write.citation, "was": write.version and f"v{write.version}"},
     )
     with writing(workspace, writes.OP, [workspace.nearest]) as change:
-        change.drafts[0].add(note)
+        draft = change.drafts[0]
+        for old in (old for old in draft.notes if old.id in drafts and old.state == "held" and not write.replace):
+            if (earlier := writes.of(old)) and (earlier.citation, earlier.replace) == (write.citation, ""):
+                draft.put(draft.store.relative(old.path), None)
+        draft.add(note)
         change.summary = f"Hold for review: a write to {write.citation}"
     return note.id

@@ -18,6 +18,7 @@ AMENDS = 2.5  # the shared words, by `Statistics.rarity`, that put a later commi
 CLOSE = 0.6  # the share of the best commit's score that another needs
 CLOSE_TO_A_REPORT = 0.4  # a report has many words, so its best match is less sure to be the one that matters
 _LEADERS = 3
+_ROUTINE = 3  # changes with one message
 _MOST_AMENDMENTS = 3
 _SAME_FILE, _NO_REASON = 0.4, 0.6
 _SHORTLIST = 48
@@ -83,8 +84,9 @@ def _reasons_first(ranked: list[Candidate]) -> list[Candidate]:
 
 def _without_routine(ranked: list[Candidate], asked: Question) -> list[Candidate]:
     """Leaves out what is committed again and again and only echoes the message, such as "Fix failing tests"."""
-    times = Counter(commit.passage.terms for commit in ranked)
-    return [commit for commit in ranked if times[commit.passage.terms] == 1 or not asked.names(commit.passage.terms)]
+    changes = {(commit.passage.terms, commit.file.touched) for commit in ranked}  # a cherry-pick is the same change
+    routine = {terms for terms, times in Counter(terms for terms, _ in changes).items() if times >= _ROUTINE}
+    return [commit for commit in ranked if not (commit.passage.terms in routine and asked.names(commit.passage.terms))]
 
 
 def _is_wanted(commit: Candidate, request: Request, asked: Question, statistics: Statistics) -> bool:
@@ -136,8 +138,18 @@ def _shown(visible: Visibility, commit: Candidate, score: float, *marks: str) ->
 
 
 def _excerpt(commit: Candidate, budget: int) -> str:
-    """Returns the subject of a long message, such as a squashed branch has, and the lines that match best."""
-    subject, *lines = filter(None, commit.passage.text.split("\n"))
-    shares = {line: sum(commit.own.get(term, 0) for term in set(text.terms(line))) for line in lines}
-    best = max(shares.values(), default=0)
-    return text.clip("\n".join([subject, *(line for line in lines if shares[line] >= best / 2)]), budget) or subject
+    """Returns the subject of a long message, such as a squashed branch has, and the paragraphs that match best.
+
+    Each is whole or left out, since half a sentence can say the opposite.
+    """
+    from mdmem.index import pieces
+
+    subject, _, body = commit.passage.text.partition("\n")
+    parts = pieces.paragraphs(body)
+    shares = [sum(commit.own.get(term, 0) for term in set(text.terms(part))) for part in parts]
+    kept, room, least = [subject], budget - text.tokens(subject), max(shares, default=0) / 2
+    for part, share in zip(parts, shares, strict=True):
+        if share >= least and text.tokens(part) < room:
+            kept.append(part)
+            room -= text.tokens(part) + 1
+    return "\n".join(kept)

@@ -62,8 +62,9 @@ def with_headings(hits: list[Hit]) -> Iterator[tuple[str, Hit]]:
     section = said = ""
     for hit in sorted(hits, key=lambda hit: hit.lines):
         lead = hit.section.removeprefix(f"{section} > ")
-        is_known = hit.section in ("", section) or said.endswith(lead)  # a list's first line may be a hit itself
-        yield "" if is_known else f"# {hit.section}", hit
+        was_just_said = lead.endswith((":", "*")) and said.endswith(lead)  # a list's first line may be a hit itself
+        name = hit.section or hit.citation.rpartition("/")[2]  # back at the top of the page
+        yield "" if hit.section == section or was_just_said else f"# {' '.join(name.split())}", hit
         section, said = hit.section, hit.text
 
 

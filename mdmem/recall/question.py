@@ -83,7 +83,7 @@ def read(request: Request, follows_up: bool = False) -> Question:
 
 def _has_no_subject(message: str) -> bool:
     """True for small talk, and for a pick from a list such as "do 1 and 2"."""
-    return is_small_talk(re.sub(r"\b\d\b", "", message))
+    return is_small_talk(re.sub(r"\b\d\d?\b", "", message))
 
 
 def _asks_of_days(query: str, today: date) -> bool:

@@ -82,7 +82,7 @@ def _create_or_accept(workspace: Workspace, store: Store, scaffold_name: str | N
     if same := [known for known in workspace.config.stores if known.id == store.id and known.path == store.root]:
         if same[0] not in earlier:  # a store that lies elsewhere is given to this project
             workspace.accept(store, fresh=False)
-        return "unchanged"
+        return "accepted" if workspace.stranger == store.root else "unchanged"
     for known in reversed(earlier):
         kept = workspace.config.home / "backups" / known.id
         if is_gone(store) and backup.was_made(kept):
@@ -151,12 +151,17 @@ def _check_place(workspace: Workspace, store: Store, is_ours: bool) -> None:
         )
 
 
+def check_accepted(workspace: Workspace) -> None:
+    """Refuses a write for the project while its store is not used, or it would land in the shared one."""
+    if workspace.stranger:
+        raise Refused(f"Nothing is written while {workspace.stranger} is not accepted. Read it, then run `mdmem init`.")
+
+
 def ensure_project(workspace: Workspace) -> None:
     """Make the store of a repository that has none, or bring it back. Commands that write call this."""
     if workspace.project and not is_gone(workspace.project):
         return
-    if workspace.stranger:
-        raise Refused(f"Nothing is written while {workspace.stranger} is not accepted. Read it, then run `mdmem init`.")
+    check_accepted(workspace)
     repository = outer.around(workspace.start)
     in_project = repository and not repository.is_dotfiles
     in_home = workspace.start.is_relative_to(workspace.config.home)

@@ -95,7 +95,8 @@ def was_replaced(store: Store) -> bool:
     if not (then and then.first_commits and store.project and outer.at(store.project)) or outer.excludes(store.root):
         return False
     now = _traits(store.project)
-    return then[:2] != now[:2] and set(then.first_commits).isdisjoint(now.first_commits)
+    is_a_shallow_clone = now.remotes == then.remotes != ()
+    return then[:2] != now[:2] and set(then.first_commits).isdisjoint(now.first_commits) and not is_a_shallow_clone
 
 
 def is_project_of(known: KnownStore, home: Path) -> bool:

@@ -253,13 +253,16 @@ class Workspace:
             self.config.add_store(moved)
         return store if store.id == entry.id else None
 
-    def _accept_moved(self, store: Store, earlier: KnownStore) -> Store:
+    def _accept_moved(self, store: Store, earlier: KnownStore) -> Store | None:
         """Record a known store's new place. If the old place still has it, this is a copy, and gets its own id."""
         original = self.project_store(earlier.project, earlier.path)
         try:
             if original.id == earlier.id and not original.root.samefile(store.root):  # a link may be left behind
                 self._accept_copy(store, original)
             else:
+                self.config.add_store(KnownStore(earlier.id, store.project or store.root, store.root))
+                if not self._is_still_its_project(store):
+                    return None
                 self.accept(store, fresh=False)
         except StoreError as error:
             self.warn(f"{store.root} is in a new place, which could not be noted. {error}")

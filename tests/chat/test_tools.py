@@ -243,7 +243,7 @@ def test_a_cards_remarks_reach_the_model_and_a_moved_day_is_named(use, memory, s
 
 def test_what_is_no_longer_off_limits_is_named(use, memory, notices):
     memory.handoff(next=["Move webhooks"], avoid=["the prod database", "the kiln"])
-    use("handoff", next=["Move webhooks"], avoid=["the kiln", "the vendor folder"])
+    use("handoff", next=["Move webhooks"], avoid=["The kiln.", "the vendor folder"])
     assert [notice for notice in notices if "No longer" in notice] == [
         "No longer under “Do not touch”: the prod database"
     ]
@@ -254,3 +254,24 @@ def test_a_turn_with_no_words_at_all_says_so(memory, model, notices):
     model.say("")
     assert memory.chat("What is in the readme?").reply == ""
     assert any("said nothing" in notice for notice in notices)
+
+
+def test_a_new_draft_replaces_the_last_and_repeats_nothing_that_was_forgotten(use, memory, model):
+    supplier = "Our clay comes from the Stoke quarry."
+    id = memory.remember(supplier).id
+    use("write", approve=None, path="context/other.md", text="# Other\n")
+    use("write", approve=None, path="context/guide.md", text="# Guide\n\nAt great length.\n")
+    use("write", approve=None, path="context/guide.md", text=f"# Guide\n\nIn brief.\n\n{supplier}\n")
+    assert sorted("In brief" in note.text for note in memory.review()) == [False, True]
+    memory.forget(id)
+    use.conversation.send("Shorter still.")
+    assert "In brief" in model.sent() and "great length" not in model.sent() and "Stoke" not in model.sent()
+
+
+def test_remarks_crowd_out_no_card_and_comments_stay_hidden(memory, store, model):
+    remark = "\tThis one has a remark of some length, as many of the cards on a real board do.\n"
+    cards = "".join(f"- [ ] Task {number}\n\t%%private%% <!-- private -->\n{remark}" for number in range(15))
+    write(store / "planning/kanban.md", f"## Later\n\n{cards}")
+    model.say("Much.")
+    memory.chat("What is there to do?")
+    assert "Task 0 / This one" in model.sent() and "Task 14 …" in model.sent() and "private" not in model.sent()

@@ -91,3 +91,31 @@ def test_so_are_a_note_a_conversation_and_a_commit(memory, store, project):
     printed = re.findall(r"(?m)^\[(.*)\]$", memory.recall("tax rounded", gate=False).text)
     assert sorted(re.split("[:/]", citation)[0] for citation in printed) == ["git", "memory", "transcripts"]
     assert all("tax" in memory.read(citation).lower() for citation in printed)
+
+
+def lines_given(memory, store, name, page):
+    write(store / "context" / name, page)
+    return memory.recall("badger", gate=False).text.split("\n")[1:]
+
+
+def test_no_passage_stands_under_the_heading_of_the_one_before(memory, store):
+    page = "## Staging\n\nDrop the badger before Production\n\n## Production\n\nKeep the badger.\n"
+    given = lines_given(memory, store, "production.md", page)
+    assert given == ["# Staging", "Drop the badger before Production", "# Production", "Keep the badger."]
+
+
+def test_a_lead_in_reaches_to_the_end_of_its_list_and_no_further(memory, store):
+    filler = "".join(f"- Step {number}\n" for number in range(9))
+    page = f"Never:\n\n{filler}\n  More on that.\n\n- Drop the badger\n\n---\n\n- Feed the badger\n"
+    given = lines_given(memory, store, "zoo.md", page)
+    assert [line for line in given if "#" in line or "badger" in line] == [
+        "# Never:",
+        "- Drop the badger",
+        "# zoo.md",
+        "- Feed the badger",
+    ]
+
+
+@pytest.mark.parametrize("first", ["The badger ships on Friday.\n------", "1. Buy the badger\n---"])
+def test_a_rule_under_a_sentence_makes_no_heading(memory, store, first):
+    assert not any("#" in line for line in lines_given(memory, store, "page.md", f"{first}\n\nOther words.\n"))

@@ -10,6 +10,7 @@ from tests.helpers import git, mdmem, mdmem_json, write
 from tests.text.test_secrets import TOKEN
 
 RULE = "Round tax half to even\n\nThe auditors compare our totals with the bank's, which rounds so."
+WRAPPED = "* Nobody must ever again\n  keep axolotl's journal"
 
 
 def commit(project, message, path="src/tax.py"):
@@ -125,10 +126,10 @@ def test_a_long_history_states_its_limit(memory, project, notices, monkeypatch):
 
 def test_a_message_too_long_for_the_budget_gives_its_subject_and_what_matches(memory, project):
     steps = [f"* Move step {number} of the nightly job, and adjust its tests to match" for number in range(90)]
-    commit(project, "\n".join(["Switch the ledger's engine", "", *steps, "* Keep axolotl's journal for audits"]))
+    commit(project, "\n".join(["Switch the ledger's engine", "", *steps, WRAPPED]))
     (given,) = memory.recall("why is the axolotl journal kept?").commits
     assert (given.text, given.marks) == (
-        "Switch the ledger's engine\n* Keep axolotl's journal for audits",
+        f"Switch the ledger's engine\n{WRAPPED}",
         (frame.CUT,),
     )
     assert "step 89" in memory.read(given.citation)
@@ -145,10 +146,10 @@ def test_a_name_that_is_a_common_word_is_found(memory, project):
 
 
 def test_routine_commits_and_a_pick_from_a_list_bring_nothing(memory, project):
-    commit(project, "Pin urllib3\n\nIts 2.x drops TLS 1.0, which the bank needs.")
+    commit(project, "Pin urllib3\n\nIts 2.x drops TLS 1.0, which 10 banks need.")
     for path in ("a.py", "b.py", "c.py"):
         commit(project, "Fix failing tests", path)
-    for session, prompt in enumerate(["1", "do 1 and 2", "Will you fix the failing test?"]):
+    for session, prompt in enumerate(["1", "10", "do 1 and 2", "Will you fix the failing test?"]):
         assert memory.hook("prompt", str(session), prompt=prompt) == ""
     assert "Fix failing" in memory.hook("prompt", "a", prompt="when did we fix the failing tests?")
 
@@ -159,3 +160,11 @@ def test_a_list_of_paths_that_may_be_cut_says_so(memory, project):
     git(project, "add", ".")
     assert "No more than 20 paths" in memory.read(f"git:{commit(project, RULE)}")
     assert "No more than" not in memory.read(f"git:{commit(project, 'Tidy up')}")
+
+
+def test_a_change_that_was_picked_onto_several_branches_is_not_routine(memory, project):
+    for attempt in range(3):
+        write(project / "hooks.py", str(attempt))
+        git(project, "add", ".")
+        git(project, "commit", "-qm", "Disable the webhook retry")
+    assert "Disable the webhook" in memory.hook("prompt", "a", prompt="did we disable the webhook retry?")

@@ -56,9 +56,12 @@ def test_a_new_repository_around_its_store_is_asked_about(work, is_the_same_proj
     git(work, "add", "other.md")
     git(work, "commit", "-qm", "Start anew")
     assert "earlier repository" in mdmem("-C", work, "remember", "The second client is being sold.", code=3).stderr
-    assert not opened(work).list() and not opened(work).sync()
+    mdmem("-C", work, "kanban", "add", "Send the merger papers", code=3)
+    work = work.rename(work.with_name("renamed"))
+    for _ in range(2):
+        assert not opened(work).list() and not opened(work).sync()
     if is_the_same_project:
-        opened(work).init()
+        assert opened(work).init().status == "accepted"
         assert is_whole(work) and ".mdmem" not in git(work, "status", "--porcelain")
     else:
         (work / ".mdmem").rename(work.with_name("old-memory"))
