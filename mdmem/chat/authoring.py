@@ -14,7 +14,6 @@ from mdmem.recall import reading
 from mdmem.store.workspace import Workspace
 from mdmem.text import secrets
 
-WAITING = "waiting"  # the version in a look at the model's own draft, whose path is the draft's id in the inbox
 _HELD = "Not written yet: it waits for the person in `mdmem review`. Tell them so, and do not try again."
 
 
@@ -58,8 +57,8 @@ def offer(
         workspace.notify(said := f"{target.citation} says that already.")
         return said, None
     if not approve:
-        drafts = [look.path for look in looks if look.version == WAITING]
-        return _HELD, Look(_held(workspace, write, is_untrusted, drafts), version=WAITING)
+        drafts = [look.draft for look in looks if look.draft]
+        return _HELD, Look(target.citation, draft=_held(workspace, write, is_untrusted, drafts))
     try:
         kept = approve(Proposed(f"{'Change' if write.version else 'Write'} {target.citation}?", diff, write.text))
     except BaseException:  # they left, or the page did: the draft is not lost

@@ -3,7 +3,6 @@
 from contextlib import suppress
 
 from mdmem import text
-from mdmem.chat.authoring import WAITING
 from mdmem.errors import MdmemError
 from mdmem.formats.transcripts import Look, Turn
 from mdmem.recall import facts, frame, lines, reading, startup
@@ -16,10 +15,11 @@ TURNS = 12  # how long ago it may have been read
 def again(workspace: Workspace, turns: list[Turn], each: int, room: int) -> str:
     """Returns the latest looks that fit into `room` tokens: files first, since a search mostly only led to them."""
     looks = [look for turn in turns[-TURNS:] for look in turn.looks]
-    latest = {(look.path, look.line, look.pattern, bool(look.version)): look for look in looks}
+    latest = {(look.path, look.line, look.pattern, look.draft, bool(look.version)): look for look in looks}
     blocks: list[str] = []
     for look in sorted(
-        dict.fromkeys(look for look in reversed(looks) if look in latest.values()), key=lambda look: not look.version
+        dict.fromkeys(look for look in reversed(looks) if look in latest.values()),
+        key=lambda look: not (look.version or look.draft),
     ):
         with suppress(MdmemError):  # it is gone, or may no longer be read
             block = _fetched(workspace, look, each) if room > 0 else ""
@@ -30,8 +30,8 @@ def again(workspace: Workspace, turns: list[Turn], each: int, room: int) -> str:
 
 
 def _fetched(workspace: Workspace, look: Look, budget: int) -> str:
-    if look.version == WAITING:
-        return _draft(workspace, look.path)
+    if look.draft:
+        return _draft(workspace, look.draft)
     if not look.version:
         found = lines.search(workspace, look.pattern, look.path, budget // 2)
         return (
@@ -51,6 +51,6 @@ def _draft(workspace: Workspace, id: str) -> str:
     if note.state != "held":
         return ""
     past = [fact for fact in startup.past_facts(notes) if fact.id != note.id]
-    current = "\n".join(facts.without(past, line, "-") for line in secrets.redact(note.text).split("\n"))
+    current = "\n".join(facts.lines_without(past, secrets.redact(note.text).split("\n")))
     draft = frame.framed(current, "untrusted" if note.source == "untrusted" else "memory")
     return f"Your earlier draft, which waits in `mdmem review`. To change it, propose all of it again:\n{draft}"

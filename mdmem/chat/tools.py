@@ -115,7 +115,7 @@ class Toolbox:
         write = authoring.checked(target, text, replace, [*self._earlier, *self.looks])
         said, look = authoring.offer(self._writer, target, write, self._approve, self._is_untrusted, self._earlier)
         self.looks += [look] if look else []
-        if look and look.version != authoring.WAITING:
+        if look and not look.draft:
             self.files.append(look.path)
             self._mark(f"wrote {path}", bool(target.source.store) or reading.is_searched(target.source, target.path))
         return said

@@ -46,6 +46,7 @@ class Look(NamedTuple):
     version: str = ""  # of the file that was read; a search has none
     is_whole: bool = False  # it saw all of the file, with nothing redacted
     pattern: str = ""
+    draft: str = ""  # the id of its own write to `path`, which waits for review
 
 
 class Turn(NamedTuple):
@@ -120,8 +121,8 @@ def _looks(written: str) -> tuple[Look, ...]:
     try:
         rows = json.loads(written)
         return tuple(
-            Look(str(path), int(line), str(version), bool(whole), str(pattern))
-            for path, line, version, whole, pattern in rows
+            Look(str(path), int(line), str(version), bool(whole), str(pattern), *map(str, draft))
+            for path, line, version, whole, pattern, *draft in rows
         )
     except (ValueError, TypeError):  # edited by hand or by a purge; the model can look again
         return ()

@@ -71,15 +71,12 @@ def _passages(
 def _sections(found: list[Piece], path: str, with_leads: bool) -> Iterator[str]:
     """Yields each piece's headings as one line. A page's one title is left out if its path says the same."""
     titles = {piece.headings.partition("\n")[0] for piece in found if piece.headings}
-    is_known = len(titles) == 1 and _letters(*titles) in map(_letters, path.rpartition(".")[0].split("/"))
+    names = map(text.terms, path.rpartition(".")[0].split("/"))
+    is_known = len(titles) == 1 and text.terms(*titles) in filter(None, names)
     for piece in found:
         headings = piece.headings.split("\n")
         is_bare = piece.text[0] == "#" and piece.text.lstrip("#") == f" {headings[-1]}"  # it is the heading itself
         yield " > ".join(filter(None, [*headings[is_known : -1 if is_bare else None], piece.lead * with_leads]))
-
-
-def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))
 
 
 def _blocks(passages: Iterator[Passage]) -> list[Block]:

@@ -46,7 +46,7 @@ def open_cards(workspace: Workspace, cards: Iterable[Card]) -> list[Card]:
     live = []
     for card in found:
         lines = pieces.seen(card.text).split("\n")
-        current = [line for line in lines if facts.without(past, line, "-") == line]
+        current = facts.lines_without(past, lines)
         live += [replace(card, text="\n".join(current))] if lines[0] in current else []
     return sorted(live, key=lambda card: (card.due or "" if is_pressing(card) else "9", not is_in_progress(card)))
 

@@ -182,7 +182,7 @@ def add(workspace: Workspace, words: str, kind: str | None, lane: str | None) ->
         id = editing.open_but_for_dates().get(Wording(words, None).undated) or editing.known(cards).find(gist)
         new_day = id and (day := due.of(words)) != cards[id].due and day
         if id and new_day and not cards[id].done:
-            _redate(editing, id, new_day, chosen)
+            _redate(editing, id, cards[id].due, new_day, chosen)
         elif id and not new_day:  # a finished task with a new day has come round again
             workspace.warn(
                 f"Not added: {cards[id].lane} has “{one_line(cards[id].text, 80)}” already"
@@ -196,10 +196,10 @@ def add(workspace: Workspace, words: str, kind: str | None, lane: str | None) ->
     return edit(workspace, run)
 
 
-def _redate(editing: Editing, id: str, day: str, lane: Lane | None) -> None:
+def _redate(editing: Editing, id: str, was: str | None, day: str, lane: Lane | None) -> None:
     entry = editing.entries()[id]
     editing.file.reword(entry, due.moved(entry.words.partition("\n")[0], day))
-    editing.summary = f"Make card {id} due on {day}"
+    editing.summary = f"Make card {id} due on {day}" + f" (it was due {was})" * bool(was)
     if lane:
         editing.move(id, lane)
 

@@ -2,7 +2,6 @@
 
 from mdmem.errors import UsageError
 from mdmem.kanban import agenda, due, editing
-from mdmem.kanban.reading import Reading
 from mdmem.recall import frame
 from mdmem.store.workspace import Workspace
 from mdmem.text import one_line
@@ -17,7 +16,6 @@ def act(workspace: Workspace, action: str, words: str, lane: str, budget: int) -
         raise UsageError("The action is list, or add or done with a card's text, or move with its text and a lane.")
     if action == "add" and "@{" in words and not due.of(words):
         raise UsageError("Write the day as @{YYYY-MM-DD}.")
-    days = {card.id: card.due for card in Reading(workspace).cards()} if action == "add" else {}
     if action == "add":
         board = editing.add(workspace, words, None, lane or None)
     else:
@@ -26,5 +24,5 @@ def act(workspace: Workspace, action: str, words: str, lane: str, budget: int) -
         return "Nothing changed: the board has that already, perhaps as done. `move` reopens a card.", ""
     verb = "Added" if board.added else "Finished" if card.done else "Changed"
     said = f"{verb} card {card.id}, in {card.lane}: {one_line(card.text, 200)}"
-    said += f" (it was due {was})" if (was := days.get(card.id)) and was != card.due else ""
+    said += f". {board.commits[-1].summary}" if action == "add" and not board.added else ""
     return frame.framed(said), said

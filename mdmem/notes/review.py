@@ -10,7 +10,7 @@ from mdmem.formats.documents import with_body
 from mdmem.formats.notes import Note, Proposal
 from mdmem.notes import promote, proposals
 from mdmem.notes import writing as documents
-from mdmem.store import dismissals
+from mdmem.store import dismissals, stamps
 from mdmem.store.history import Commit
 from mdmem.store.workspace import Workspace, find_note
 from mdmem.store.write import Change, writing
@@ -46,7 +46,7 @@ def held(workspace: Workspace, everywhere: bool = False) -> list[Held]:
     for place in workspace.everywhere() if everywhere else [workspace]:
         known = place.notes()
         found |= {note.path: _with_evidence(place, note, known) for note in known if note.state == "held"}
-    return sorted(found.values(), key=lambda note: (dates.moment_of(note.created), note.id))
+    return stamps.newest_first(workspace, found.values())[::-1]
 
 
 def _waiting_write(workspace: Workspace, note: Note, write: writes.Write) -> Held:

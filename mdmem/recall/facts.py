@@ -86,3 +86,8 @@ def without(
     sentences = text.sentences(words) if near else []
     kept = [sentence for sentence in sentences if not repeats(sentence)]
     return words if len(kept) == len(sentences) else " ".join(kept)
+
+
+def lines_without(facts: list[Fact], lines: list[str]) -> list[str]:
+    """Returns the lines that repeat no fact, of a text that is no conversation."""
+    return [line for line in lines if without(facts, line, "-") == line]

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mdmem.formats.notes import Note
 
 T = TypeVar("T")
+N = TypeVar("N", bound="Note")
 _MOST_BYTES = 256 * 1024  # some 10,000 stamps; older ones are compared by what they say
 
 
@@ -38,23 +39,20 @@ class Order:
             given = _file(workspace).read_text("ascii", "replace").split()
         except OSError:
             given = []
-        self._places = {moment: at for at, moment in enumerate(map(dates.moment_of, given)) if moment}
-
-    def _place(self, stamp: str | None) -> int | None:
-        return self._places.get(dates.moment_of(stamp))
+        self._places: dict[str | None, int] = {stamp: at for at, stamp in enumerate(given)}
 
     def is_later(self, stamp: str | None, than: str | None) -> bool:
-        first, second = self._place(stamp), self._place(than)
+        first, second = self._places.get(stamp), self._places.get(than)
         return dates.is_later(stamp, than) if first is None or second is None else first > second
 
     def oldest_first(self, things: list[T], stamp: Callable[[T], str | None]) -> list[T]:
         """Sorts by time, and then puts those that were stamped here in their true order among themselves."""
         by_time = sorted(things, key=lambda thing: dates.moment_of(stamp(thing)))
-        ours = [thing for thing in by_time if self._place(stamp(thing)) is not None]
-        ours.sort(key=lambda thing: self._place(stamp(thing)) or 0)
-        return [thing if self._place(stamp(thing)) is None else ours.pop(0) for thing in by_time]
+        ours = [thing for thing in by_time if stamp(thing) in self._places]
+        in_order = iter(sorted(ours, key=lambda thing: self._places[stamp(thing)]))
+        return [next(in_order) if stamp(thing) in self._places else thing for thing in by_time]
 
 
-def newest_first(workspace: Workspace, notes: Iterable["Note"]) -> list["Note"]:
+def newest_first(workspace: Workspace, notes: Iterable[N]) -> list[N]:
     by_id = sorted(notes, key=lambda note: note.id)
     return Order(workspace).oldest_first(by_id, lambda note: note.created)[::-1]

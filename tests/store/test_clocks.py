@@ -132,3 +132,10 @@ def test_a_model_is_told_when_a_note_was_made_and_when_it_expires(memory, clock)
     start = memory.context().text
     assert f"next Tuesday. ({day}, mem_" in start and "expires 2999-01-05" in start
     assert "expires 2999-01-05" in memory.hook("prompt", "a", prompt="are deploys frozen?")
+
+
+def test_review_starts_with_what_was_held_first(memory, clock):
+    for seconds, room in ((YEAR, "Oak"), (0, "Elm")):
+        clock(seconds)
+        memory.remember(f"The standup is in room {room}.", untrusted=True)
+    assert ["Oak" in note.text for note in memory.review()] == [True, False]
